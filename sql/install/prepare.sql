@@ -1,0 +1,45 @@
+-- Concurrent migrators take turns.
+do $$ begin perform pg_advisory_xact_lock(hashtext('hookspin.migrate')); end $$;
+
+set local client_min_messages = warning;
+-- Function files load by name, so a body may mention a function that comes later.
+set local check_function_bodies = off;
+
+do $$
+begin
+    if current_setting('server_version_num')::integer < 150000 then
+        raise exception 'Hookspin needs PostgreSQL 15 or later';
+    end if;
+    if current_setting('server_encoding') <> 'UTF8' then
+        raise exception 'Hookspin needs a UTF8 database, and this one is %', current_setting('server_encoding');
+    end if;
+    if to_regnamespace('hookspin') is null then
+        create schema hookspin;
+    end if;
+end $$;
+
+do $$
+declare
+    role_name text;
+begin
+    foreach role_name in array
+        array['hookspin_publisher', 'hookspin_authority', 'hookspin_worker', 'hookspin_reader']
+    loop
+        continue when to_regrole(role_name) is not null;
+        begin
+            execute format('create role %I nologin', role_name);
+        exception
+            -- Roles belong to the cluster, so another database's migration may get there first.
+            when duplicate_object or unique_violation then null;
+            when insufficient_privilege then
+                raise exception 'role % is missing: create it, or migrate as a role with CREATEROLE', role_name;
+        end;
+    end loop;
+end $$;
+
+grant usage on schema hookspin to hookspin_publisher, hookspin_authority, hookspin_worker, hookspin_reader;
+
+create table if not exists hookspin.migrations (
+    version integer primary key,
+    applied_at timestamptz not null default now()
+);
