@@ -1,5 +1,8 @@
 -- The ledger's tables. The hot ones have no foreign keys: checking one locks the referenced row,
 -- which would make publishers wait for each other and for workers.
+--
+-- A predicate such as `where stage is not null` excludes no row. It hides its index from queries
+-- that do not name that column: on a table analysed while empty, all indexes look equally cheap.
 
 -- Where an unfinished delivery stands.
 --   ready    due, and visible to claims
@@ -141,7 +144,7 @@ create table hookspin.reviews (
     due_at timestamptz not null
 );
 create index reviews_by_due_time on hookspin.reviews (due_at);
-create index reviews_by_subscription on hookspin.reviews (subscription_id, due_at);
+create index reviews_by_subscription on hookspin.reviews (subscription_id);
 
 create table hookspin.events (
     -- A UUIDv7 that holds created_at to the microsecond, so id order is time order.
@@ -157,9 +160,16 @@ create table hookspin.events (
     body text not null,
     primary key (workspace_id, id)
 );
-create index events_by_type on hookspin.events (workspace_id, type, id);
+create index events_by_type on hookspin.events (workspace_id, type, id) where type is not null;
 create unique index one_event_per_idempotency_key on hookspin.events (workspace_id, idempotency_key)
     where idempotency_key is not null;
+
+-- The default compression is several times slower, and runs in the publisher's transaction.
+do $$
+begin
+    alter table hookspin.events alter column body set compression lz4;
+exception when feature_not_supported then null;
+end $$;
 
 create sequence hookspin.queue_positions;
 
@@ -193,7 +203,7 @@ create table hookspin.queue (
     -- Truncating needs a lock that would stall publishers.
     vacuum_truncate = false
 );
-create index queue_by_stage on hookspin.queue (stage, workspace_id, subscription_id, id);
+create index queue_by_stage on hookspin.queue (stage, workspace_id, subscription_id, id) where stage is not null;
 create index queue_by_due_time on hookspin.queue (due_at) where stage = 'waiting';
 create index queue_by_ordering_key on hookspin.queue (subscription_id, ordering_key, (cycle_attempts = 0), position)
     where ordering_key is not null;
@@ -210,7 +220,7 @@ create table hookspin.finished (
     workspace_id text collate "C" not null,
     primary key (workspace_id, id)
 );
-create index finished_by_subscription on hookspin.finished (subscription_id, id);
+create index finished_by_subscription on hookspin.finished (subscription_id, id) where subscription_id is not null;
 create index finished_undelivered on hookspin.finished (workspace_id, ending, id) where ending <> 'delivered';
 
 -- Closed attempts. One that is under way is its delivery's lease in the queue.
@@ -271,3 +281,24 @@ create table hookspin.totals (
     duration_ms bigint not null default 0
 );
 insert into hookspin.totals default values;
+
+-- What the worker functions pass among themselves. A `place` is a queue row's address, which
+-- stays good for as long as the row is locked.
+
+-- The deliveries of one subscription that a claim is about to lease.
+create type hookspin.pick as (
+    subscription_id uuid, places tid[], slots integer, wait_seconds integer[], jitter double precision, rate_seconds integer
+);
+
+-- The same once leased, with all that sending them takes. Spin reads no uuid arrays.
+create type hookspin.claim as (
+    workspace_id text, subscription_id text, contract text, url text, budget_ms integer,
+    sealed_secrets text[], sealed_headers text, capture_responses boolean,
+    delivery_ids text[], leases text[], event_ids text[], bodies text[], slots integer[]
+);
+
+-- An attempt that is being closed.
+create type hookspin.closing as (
+    place tid, delivery_id uuid, subscription_id uuid, started_at timestamptz, number integer, cycle integer,
+    category hookspin.category, status smallint, duration_ms integer, retry_after_seconds bigint, response text
+);

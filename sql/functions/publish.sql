@@ -1,0 +1,118 @@
+-- Publishing runs in other people's transactions, so it only inserts, and locks no row.
+
+-- Where Hookspin publishes its own events.
+create or replace function hookspin.own_workspace() returns text
+language sql immutable as $$
+    select '_hookspin'
+$$;
+
+create or replace function hookspin.slots_for(body text) returns smallint
+language sql immutable as $$
+    select ((octet_length(body) + 131071) / 131072)::smallint
+$$;
+
+create or replace function hookspin.admits(subscription hookspin.subscriptions, event_type text) returns boolean
+language sql immutable as $$
+    select subscription.event_patterns is null or event_type collate "C" like any (subscription.event_patterns)
+$$;
+
+-- Stores an event and queues a delivery for each subscriber, or for those among `recipients`.
+create or replace function hookspin.store_event(
+    workspace_id text, contract text, event_id uuid, event_type text, body text,
+    idempotency_key text default null, ordering_key text default null, recipients uuid[] default null
+) returns uuid
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    created_at constant timestamptz := hookspin.id_time(event_id);
+    earlier hookspin.events;
+begin
+    if idempotency_key is null then
+        insert into hookspin.events (id, created_at, workspace_id, contract, type, ordering_key, body)
+        values (event_id, created_at, workspace_id, contract, event_type, ordering_key, body);
+    else
+        -- Going round again covers an earlier event that is pruned between the two statements.
+        loop
+            insert into hookspin.events (id, created_at, workspace_id, contract, type, idempotency_key, ordering_key, body)
+            values (event_id, created_at, workspace_id, contract, event_type, idempotency_key, ordering_key, body)
+            on conflict do nothing;
+            exit when found;
+            -- Only the key's own index gives this order, whatever the statistics say.
+            select * into earlier from hookspin.events
+            where events.workspace_id = workspace_id and events.idempotency_key between idempotency_key and idempotency_key
+            order by events.idempotency_key limit 1;
+            continue when not found;
+            -- Other contracts' envelopes hold the event's id and time, so their bodies always differ.
+            if earlier.contract <> contract or earlier.type <> event_type
+                or earlier.ordering_key is distinct from ordering_key
+                or (contract = 'standard' and earlier.body <> body)
+            then
+                perform hookspin.refuse('PT409', 'this idempotency key was already used for a different event');
+            end if;
+            return earlier.id;
+        end loop;
+    end if;
+
+    insert into hookspin.queue (
+        id, event_id, subscription_id, due_at, cycle_started_at, slots, workspace_id, ordering_key, position
+    )
+    select hookspin.delivery_id(event_id, subscriber.id), event_id, subscriber.id, created_at, created_at,
+        hookspin.slots_for(body), workspace_id,
+        case when subscriber.ordered then ordering_key end,
+        case when subscriber.ordered and ordering_key is not null then nextval('hookspin.queue_positions') end
+    from hookspin.subscriptions as subscriber
+    where subscriber.workspace_id = workspace_id and subscriber.contract = contract
+        and subscriber.state <> 'deleted' and subscriber.state <> 'disabled'
+        and hookspin.admits(subscriber, event_type)
+        and (recipients is null or subscriber.id = any (recipients))
+        and (subscriber.connection_id is null or hookspin.stop_reason(subscriber) is null);
+    return event_id;
+end $$;
+
+create or replace function hookspin.publish_standard(
+    workspace_id text, event_type text, body text, idempotency_key text, ordering_key text
+) returns uuid
+language plpgsql as $$
+begin
+    perform hookspin.check_event(workspace_id, event_type, body, idempotency_key, ordering_key);
+    if workspace_id = hookspin.own_workspace() then
+        perform hookspin.refuse('PT422', 'the workspace _hookspin is reserved for Hookspin''s own events');
+    end if;
+    -- The cast checks the syntax and keeps every byte.
+    return hookspin.store_event(
+        workspace_id, 'standard', hookspin.new_event_id(hookspin.clock()), event_type, body::json::text,
+        idempotency_key, ordering_key
+    );
+end $$;
+
+-- The workspace id may be of any type, so that a uuid or bigint column needs no cast. It becomes
+-- text through concat, because a cast could be a caller's own function, run with our rights.
+create or replace function hookspin.publish(
+    workspace_id anycompatible, event_type text, payload text, idempotency_key text default null, ordering_key text default null
+) returns uuid
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    return hookspin.publish_standard(concat(workspace_id), event_type, payload, idempotency_key, ordering_key);
+end $$;
+
+create or replace function hookspin.publish(
+    workspace_id anycompatible, event_type text, payload json, idempotency_key text default null, ordering_key text default null
+) returns uuid
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    return hookspin.publish_standard(concat(workspace_id), event_type, payload::text, idempotency_key, ordering_key);
+end $$;
+
+create or replace function hookspin.publish(
+    workspace_id anycompatible, event_type text, payload jsonb, idempotency_key text default null, ordering_key text default null
+) returns uuid
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+    return hookspin.publish_standard(concat(workspace_id), event_type, payload::text, idempotency_key, ordering_key);
+end $$;
+
+grant execute on function
+    hookspin.publish(anycompatible, text, text, text, text),
+    hookspin.publish(anycompatible, text, json, text, text),
+    hookspin.publish(anycompatible, text, jsonb, text, text)
+to hookspin_publisher, hookspin_worker;

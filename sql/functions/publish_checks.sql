@@ -1,0 +1,64 @@
+create or replace function hookspin.is_plain_name(name text) returns boolean
+language sql immutable as $$
+    select coalesce(octet_length(name) between 1 and 255 and name collate "C" !~ '[\x01-\x1f\x7f-\x9f]', false)
+$$;
+
+create or replace function hookspin.check_workspace_id(workspace_id text) returns void
+language plpgsql as $$
+begin
+    if not hookspin.is_plain_name(workspace_id) then
+        perform hookspin.refuse('PT422', 'a workspace id must be 1 to 255 bytes with no control characters');
+    end if;
+end $$;
+
+-- Whether JSON text nests deeper than the limit. Postgres's parser would only run out of stack.
+create or replace function hookspin.nests_deeper_than(payload text, levels integer) returns boolean
+language plpgsql immutable as $$
+declare
+    brackets text collate "C";
+    shorter text collate "C";
+begin
+    if 2 * octet_length(payload) - octet_length(replace(payload, '[', '')) - octet_length(replace(payload, '{', ''))
+        <= levels
+    then
+        return false;
+    end if;
+    -- With the escapes gone, every other piece between quotes is outside a string.
+    select translate(string_agg(piece, ''), '{}', '[]') into brackets
+    from string_to_table(replace(replace(payload, E'\\\\', ''), E'\\"', ''), '"') with ordinality as pieces (piece, number)
+    where number % 2 = 1 and piece not in (':', ',', ': ', ', ');
+    brackets := regexp_replace(brackets, '[^][]+', '', 'g');
+    -- Each pass takes away the innermost level.
+    for _level in 1..levels loop
+        shorter := replace(brackets, '[]', '');
+        exit when octet_length(shorter) = octet_length(brackets);
+        brackets := shorter;
+    end loop;
+    return strpos(brackets, '[]') > 0 or octet_length(brackets) > levels;
+end $$;
+
+create or replace function hookspin.check_event(
+    workspace_id text, event_type text, body text, idempotency_key text, ordering_key text
+) returns void
+language plpgsql as $$
+declare
+    fault text;
+begin
+    if octet_length(body) > 1048576 then
+        perform hookspin.refuse('PT413', format('the payload is %s bytes, and the limit is 1 MiB', octet_length(body)));
+    end if;
+    fault := case
+        when event_type is null or octet_length(event_type) > 255 or event_type collate "C" !~ '^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$'
+            then 'an event type must be 1 to 255 letters, digits and _ . : / -, such as invoice.paid'
+        when idempotency_key is not null and not hookspin.is_plain_name(idempotency_key)
+            then 'an idempotency key must be 1 to 255 bytes with no control characters'
+        when ordering_key is not null and not hookspin.is_plain_name(ordering_key)
+            then 'an ordering key must be 1 to 255 bytes with no control characters'
+        when body is null then 'the payload must be JSON, and is NULL'
+        when hookspin.nests_deeper_than(body, 128) then 'the payload nests deeper than the limit of 128 levels'
+    end;
+    if fault is not null then
+        perform hookspin.refuse('PT422', fault);
+    end if;
+    perform hookspin.check_workspace_id(workspace_id);
+end $$;

@@ -1,0 +1,38 @@
+-- Stores a test event for one subscription and leases its only attempt. It goes out even when the
+-- subscription is paused, disabled or being probed, since that is when people test; limits still hold.
+create or replace function hookspin.lease_test_event(
+    schema_version integer, key_ids text[], workspace_id text, subscription_id uuid
+) returns setof hookspin.claim
+language plpgsql security definer
+set search_path = pg_catalog, pg_temp set lock_timeout = '5s' set enable_seqscan = off set jit = off
+as $$
+#variable_conflict use_variable
+declare
+    subscription hookspin.subscriptions := hookspin.lock_subscription(workspace_id, subscription_id);
+    at constant timestamptz := hookspin.clock();
+    event_id constant uuid := hookspin.new_event_id(at);
+    contract hookspin.contracts;
+    lane hookspin.lanes;
+    pick hookspin.pick;
+begin
+    perform hookspin.require_fit_worker(schema_version, key_ids);
+    select * into contract from hookspin.contracts where contracts.name = subscription.contract;
+    if not contract.self_service then
+        perform hookspin.refuse('PT422', format('the %s contract has no test events', contract.name));
+    end if;
+    select * into lane from hookspin.lanes where lanes.subscription_id = subscription_id;
+    lane.probe_at := null;
+    subscription.state := 'active';
+    if (hookspin.allowance(subscription, contract, lane, at)).attempts = 0 then
+        perform hookspin.refuse('PT429', 'this subscription is at its rate or in-flight limit: try again shortly');
+    end if;
+
+    insert into hookspin.events (id, created_at, is_test, workspace_id, contract, type, body)
+    values (event_id, at, true, workspace_id, contract.name, 'hookspin.test',
+        hookspin.own_event_body('hookspin.test', at, json_build_object('subscriptionId', subscription_id)));
+    insert into hookspin.queue (id, event_id, subscription_id, due_at, cycle_started_at, slots, is_test, workspace_id)
+    values (hookspin.delivery_id(event_id, subscription_id), event_id, subscription_id, at, at, 1, true, workspace_id)
+    returning subscription_id, array[queue.ctid], subscription.rate_seconds into pick.subscription_id, pick.places, pick.rate_seconds;
+    return query select * from hookspin.lease(array[pick]);
+end $$;
+grant execute on function hookspin.lease_test_event(integer, text[], text, uuid) to hookspin_worker;
