@@ -1,5 +1,6 @@
 -- The application states who may do what, inside its own transactions. These functions lock no
 -- lane, so they cannot hold up a worker: they only ask that the next claim look again.
+-- As in publish, a workspace id of any type becomes text through concat and never through a cast.
 
 create or replace function hookspin.is_authorised(workspace_id text, connection_id uuid, agent_id uuid)
 returns boolean
@@ -46,26 +47,26 @@ end $$;
 create or replace function hookspin.set_member(workspace_id anycompatible, user_id uuid, role text) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-    perform hookspin.check_workspace_id(workspace_id::text);
+    perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('user_id', user_id);
     if role is null or role not in ('owner', 'admin', 'member', 'guest') then
         perform hookspin.refuse('PT422', 'role must be owner, admin, member or guest');
     end if;
     insert into hookspin.members (workspace_id, user_id, role)
-    values (workspace_id::text, user_id, role)
+    values (concat(workspace_id), user_id, role)
     on conflict on constraint members_pkey do update set role = excluded.role;
 end $$;
 
 create or replace function hookspin.revoke_member(workspace_id anycompatible, user_id uuid) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-    perform hookspin.check_workspace_id(workspace_id::text);
+    perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('user_id', user_id);
     delete from hookspin.members
-    where members.workspace_id = revoke_member.workspace_id::text and members.user_id = revoke_member.user_id;
+    where members.workspace_id = concat(revoke_member.workspace_id) and members.user_id = revoke_member.user_id;
     perform hookspin.review_connection(connections.workspace_id, connections.id)
     from hookspin.connections
-    where connections.workspace_id = revoke_member.workspace_id::text and connections.user_id = revoke_member.user_id;
+    where connections.workspace_id = concat(revoke_member.workspace_id) and connections.user_id = revoke_member.user_id;
 end $$;
 
 create or replace function hookspin.set_client(client_id text) returns void
@@ -109,49 +110,49 @@ create or replace function hookspin.set_connection(
 ) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-    perform hookspin.check_workspace_id(workspace_id::text);
+    perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('connection_id', connection_id);
     perform hookspin.require_argument('user_id', user_id);
     perform hookspin.require_argument('client_id', client_id);
     insert into hookspin.connections (workspace_id, id, user_id, client_id)
-    values (workspace_id::text, connection_id, user_id, client_id)
+    values (concat(workspace_id), connection_id, user_id, client_id)
     on conflict on constraint connections_pkey do update set user_id = excluded.user_id, client_id = excluded.client_id;
     -- Its new user or client may lack what the old one had.
-    perform hookspin.review_connection(workspace_id::text, connection_id);
+    perform hookspin.review_connection(concat(workspace_id), connection_id);
 end $$;
 
 create or replace function hookspin.revoke_connection(workspace_id anycompatible, connection_id uuid) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-    perform hookspin.check_workspace_id(workspace_id::text);
+    perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('connection_id', connection_id);
     delete from hookspin.connections
-    where connections.workspace_id = revoke_connection.workspace_id::text and connections.id = connection_id;
-    perform hookspin.review_connection(workspace_id::text, connection_id);
+    where connections.workspace_id = concat(revoke_connection.workspace_id) and connections.id = connection_id;
+    perform hookspin.review_connection(concat(workspace_id), connection_id);
 end $$;
 
 create or replace function hookspin.set_grant(workspace_id anycompatible, connection_id uuid, agent_id uuid)
 returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-    perform hookspin.check_workspace_id(workspace_id::text);
+    perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('connection_id', connection_id);
     perform hookspin.require_argument('agent_id', agent_id);
     insert into hookspin.grants (workspace_id, connection_id, agent_id)
-    values (workspace_id::text, connection_id, agent_id)
+    values (concat(workspace_id), connection_id, agent_id)
     on conflict on constraint grants_pkey do update set agent_id = excluded.agent_id;
     -- Naming another executor revokes the subscription that was bound to the old one.
-    perform hookspin.review_connection(workspace_id::text, connection_id);
+    perform hookspin.review_connection(concat(workspace_id), connection_id);
 end $$;
 
 create or replace function hookspin.revoke_grant(workspace_id anycompatible, connection_id uuid) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-    perform hookspin.check_workspace_id(workspace_id::text);
+    perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('connection_id', connection_id);
     delete from hookspin.grants
-    where grants.workspace_id = revoke_grant.workspace_id::text and grants.connection_id = revoke_grant.connection_id;
-    perform hookspin.review_connection(workspace_id::text, connection_id);
+    where grants.workspace_id = concat(revoke_grant.workspace_id) and grants.connection_id = revoke_grant.connection_id;
+    perform hookspin.review_connection(concat(workspace_id), connection_id);
 end $$;
 
 grant execute on function
