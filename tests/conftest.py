@@ -1,0 +1,81 @@
+"""Fixtures for every suite. The classes behind them are in tests/support."""
+
+import contextlib
+from collections.abc import Iterator
+
+import pytest
+
+from support.app import App
+from support.command import Command
+from support.pgbouncer import pooled
+from support.postgres import Cluster
+from support.receiver import Receiver
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--database-via",
+        choices=["tcp", "tls", "pgbouncer"],
+        default="tcp",
+        help="how the component reaches Postgres",
+    )
+
+
+@pytest.fixture(scope="session")
+def cluster(pytestconfig) -> Iterator[Cluster]:
+    """Shared by all tests. A test that stops Postgres or changes its settings makes a Cluster of its own."""
+    via = pytestconfig.getoption("database_via")
+    with (
+        Cluster(require_tls=via == "tls") as started,
+        pooled(started) if via == "pgbouncer" else contextlib.nullcontext(),
+    ):
+        yield started
+
+
+@pytest.fixture
+def db(cluster):
+    with cluster.create_database() as database:
+        yield database
+
+
+@pytest.fixture
+def empty_db(cluster):
+    with cluster.create_database(migrated=False) as database:
+        yield database
+
+
+@pytest.fixture
+def start_app(db, tmp_path_factory):
+    """Starts a runtime with the given Spin variables, on the test's database unless `db=` names another."""
+    with contextlib.ExitStack() as cleanup:
+
+        def start(*, db=db, runtime_config=None, manifest=None, **variables) -> App:
+            app = App(db, tmp_path_factory.mktemp("app"), variables, runtime_config=runtime_config, manifest=manifest)
+            # Pytest shows this when the test has failed.
+            cleanup.callback(lambda: print(app.log[-4000:]))
+            return cleanup.enter_context(app)
+
+        yield start
+
+
+@pytest.fixture
+def app(start_app) -> App:
+    return start_app()
+
+
+@pytest.fixture
+def start_receiver():
+    """Takes Receiver's arguments: `start_receiver("h2")` serves HTTPS with a certificate that the app trusts."""
+    with contextlib.ExitStack() as cleanup:
+        yield lambda *arguments, **options: cleanup.enter_context(Receiver(*arguments, **options))
+
+
+@pytest.fixture
+def receiver(start_receiver) -> Receiver:
+    return start_receiver()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    with contextlib.ExitStack() as cleanup:
+        yield Command(tmp_path, cleanup)

@@ -1,0 +1,1 @@
+"""The test harness. tests/conftest.py offers its parts as fixtures."""

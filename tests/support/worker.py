@@ -1,0 +1,169 @@
+"""Plays the component's part in SQL, so that the ledger's rules can be tested with no runtime."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from psycopg.sql import SQL, Identifier, Placeholder
+
+from support.database import Database
+
+WORKSPACE = "acme"
+KEY_ID = "test-key"
+
+EXCHANGE = "select (claim).*, more from hookspin.exchange(%s, %s, %s, %s, %s, %s, %s)"
+
+DELIVERIES = """
+select id, event_id, subscription_id, workspace_id, stage::text, null as ending, due_at, attempt_count, replay_count
+from hookspin.queue
+union all
+select id, event_id, subscription_id, workspace_id, 'finished', ending::text, null, attempt_count, replay_count
+from hookspin.finished
+"""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One claimed delivery, as the component is handed it."""
+
+    workspace_id: str
+    subscription_id: UUID
+    delivery_id: UUID
+    event_id: UUID
+    lease: UUID
+    body: str
+    slots: int
+    url: str
+    budget_ms: int
+    sealed_secrets: tuple[str, ...]
+
+    def result(self, outcome: int | str = 200, **fields: object) -> dict[str, object]:
+        """The outcome is an HTTP status or a failure's category. Fields are `retry_after_seconds` and `response`."""
+        return {
+            "workspace_id": self.workspace_id,
+            "subscription_id": self.subscription_id,
+            "delivery_id": self.delivery_id,
+            "lease": self.lease,
+            "status" if isinstance(outcome, int) else "failure": outcome,
+            "duration_ms": 10,
+            **fields,
+        }
+
+
+class Worker:
+    """One run, on a connection of its own with the component's rights."""
+
+    def __init__(self, db: Database) -> None:
+        self.connection = db.connect("hookspin_worker")
+        self.schema_version: int = db.one("select max(version) from hookspin.migrations")
+        self.key_ids = sorted({KEY_ID, *db.column("select id from hookspin.sealing_keys")})
+        self.max_budget_ms = 27_000
+        arguments = [self.schema_version, self.key_ids, self.max_budget_ms]
+        [(started,)] = self.connection.execute("select hookspin.start_run(%s, %s, %s, 0)", arguments)
+        self.run_id: str = started["id"]
+        self.more = False
+
+    def exchange(
+        self, results: Iterable[dict[str, object]] = (), slots: int = 0, busy: dict[str, int] | None = None
+    ) -> list[Attempt]:
+        """Exactly one statement. `busy` gives the slots that each workspace already has in this run."""
+        reported, taken = json.dumps(list(results), default=str), json.dumps(busy or {})
+        arguments = [self.run_id, self.schema_version, self.key_ids, reported, slots, taken, self.max_budget_ms]
+        *claims, last = self.connection.execute(EXCHANGE, arguments).fetchall()
+        self.more = last.more
+        return [
+            Attempt(
+                *(claim.workspace_id, UUID(claim.subscription_id), UUID(delivery_id), UUID(event_id), UUID(lease)),
+                *(body, size, claim.url, claim.budget_ms, tuple(claim.sealed_secrets)),
+            )
+            for claim in claims
+            for delivery_id, event_id, lease, body, size in zip(
+                claim.delivery_ids, claim.event_ids, claim.leases, claim.bodies, claim.slots, strict=True
+            )
+        ]
+
+    def claim(self, slots: int = 256) -> list[Attempt]:
+        """Claims until the slots are full or the ledger has no more to give. A subscription's first share is four."""
+        attempts: list[Attempt] = []
+        busy: Counter[str] = Counter()
+        for _ in range(1000):
+            for attempt in self.exchange(slots=slots - busy.total(), busy=busy):
+                attempts.append(attempt)
+                busy[attempt.workspace_id] += attempt.slots
+            if not self.more or busy.total() >= slots:
+                return attempts
+        raise AssertionError("the ledger keeps saying that there is more")
+
+    def claim_one(self) -> Attempt:
+        [attempt] = self.claim()
+        return attempt
+
+    def report(self, attempts: Attempt | Iterable[Attempt], outcome: int | str = 200, **fields: object) -> None:
+        batch = [attempts] if isinstance(attempts, Attempt) else attempts
+        self.exchange(attempt.result(outcome, **fields) for attempt in batch)
+
+    def drain(self, outcome: int | str = 200, **fields: object) -> list[Attempt]:
+        """Gives every due delivery this outcome, and returns the attempts in the order of their claims."""
+        done: list[Attempt] = []
+        while attempts := self.claim():
+            self.report(attempts, outcome, **fields)
+            done += attempts
+        return done
+
+
+def subscribe(db: Database, workspace: str = WORKSPACE, **columns: object) -> UUID:
+    """Takes columns of hookspin.subscriptions. No component can open the secret that this stores."""
+    now = db.now()
+    row = {"contract": "standard", "url": "https://hooks.example.com/in", "created_at": now, "updated_at": now}
+    row |= {"workspace_id": workspace, **columns}
+    insert = SQL("insert into hookspin.subscriptions ({}) values ({}) returning id").format(
+        SQL(", ").join(map(Identifier, row)), SQL(", ").join(map(Placeholder, row))
+    )
+    subscription: UUID = db.one(insert.as_string(), row)
+    db.execute("insert into hookspin.secrets (subscription_id, sealed) values (%s, %s)", [subscription, f"{KEY_ID}.1"])
+    db.execute("insert into hookspin.sealing_keys values (%s) on conflict do nothing", [KEY_ID])
+    return subscription
+
+
+def change(db: Database, subscription: UUID, **columns: object) -> None:
+    if "state" in columns:
+        columns.setdefault("disabled_reason", "requested" if columns["state"] == "disabled" else None)
+    assignments = SQL(", ").join(SQL("{} = {}").format(Identifier(name), Placeholder(name)) for name in columns)
+    update = SQL("update hookspin.subscriptions set {}, updated_at = hookspin.clock() where id = %(id)s")
+    db.execute(update.format(assignments).as_string(), {**columns, "id": subscription})
+
+
+def publish(
+    db: Database,
+    workspace: str = WORKSPACE,
+    event_type: str = "invoice.paid",
+    payload: str = "{}",
+    *,
+    idempotency_key: str | None = None,
+    ordering_key: str | None = None,
+) -> UUID:
+    arguments = [workspace, event_type, payload, idempotency_key, ordering_key]
+    event: UUID = db.one("select hookspin.publish(%s, %s, %s, %s, %s)", arguments)
+    return event
+
+
+def publish_many(db: Database, count: int, workspace: str = WORKSPACE, contract: str = "standard") -> list[UUID]:
+    """Bypasses the envelopes, so that one call serves every contract."""
+    return db.column(
+        """select hookspin.store_event(%s, %s, hookspin.new_event_id(hookspin.clock()), 'invoice.paid', n::text)
+        from generate_series(1, %s) as n""",
+        [workspace, contract, count],
+    )
+
+
+def deliveries(db: Database, workspace: str = WORKSPACE) -> list[Any]:
+    """Oldest first. `stage` is 'finished' once a delivery has an `ending`."""
+    return db.rows(f"select * from ({DELIVERIES}) as delivery where workspace_id = %s order by id", [workspace])
+
+
+def only_delivery(db: Database, workspace: str = WORKSPACE) -> Any:
+    [delivery] = deliveries(db, workspace)
+    return delivery
