@@ -1,0 +1,126 @@
+/** @import { Subscription } from "../types.js" */
+import { button, field, input } from "../lib/controls.js";
+import { el } from "../lib/dom.js";
+
+/**
+ * @param {HTMLInputElement} control
+ * @returns {string[] | null} Null when it is empty.
+ */
+function words(control) {
+  return control.value.match(/[^\s,"']+/g);
+}
+
+/** @param {HTMLInputElement} control */
+function numberOrNull(control) {
+  return control.value === "" ? null : control.valueAsNumber;
+}
+
+/**
+ * Saved header values cannot be read back, so they are kept or replaced as a whole.
+ * @param {string[]} savedNames
+ */
+function headerEditor(savedNames) {
+  /** @type {[HTMLInputElement, HTMLInputElement][]} */
+  const pairs = [];
+  const rows = el("div", { class: "rows" });
+  const addRow = () => {
+    const name = input("", { "aria-label": "Header name", placeholder: "Name" });
+    const value = input("", { "aria-label": "Header value", placeholder: "Value" });
+    pairs.push([name, value]);
+    rows.append(el("div", { class: "pair" }, name, value));
+    name.focus();
+  };
+  const editor = el("div", { hidden: savedNames.length > 0 }, rows, button("Add header", addRow, { style: "small" }));
+  const replace = input("replace-headers", { type: "checkbox", change: () => editor.toggleAttribute("hidden") });
+  const saved = `Now sent: ${savedNames.join(", ")}. Their values are not shown. Add none to remove them all.`;
+  return {
+    element: el(
+      "fieldset",
+      {},
+      el("legend", {}, "Custom headers"),
+      savedNames.length > 0 && field("Replace the saved headers", replace, saved),
+      editor,
+    ),
+    read() {
+      const entries = pairs.map(([name, value]) => [name.value.trim(), value.value.trim()]);
+      const given = entries.filter(([name, value]) => name || value);
+      return editor.hidden || (given.length === 0 && !replace.checked) ? undefined : Object.fromEntries(given);
+    },
+  };
+}
+
+/**
+ * The server checks every value, and its refusal is shown as it comes.
+ * @param {Subscription} [saved]
+ */
+export function endpointForm(saved) {
+  const url = input("url", { value: saved?.url, required: true, inputmode: "url", placeholder: "https://" });
+  const description = input("description", { value: saved?.description });
+  const eventTypes = input("event-types", { value: saved?.eventTypes?.join(", "), placeholder: "All events" });
+  const waits = saved?.retrySchedule && (saved.retrySchedule.join(", ") || "none");
+  const schedule = input("schedule", { value: waits, placeholder: "Default schedule" });
+  const rateCount = input("rate-count", { type: "number", value: saved?.rateLimit?.count, placeholder: "No limit" });
+  const ratePeriod = input("rate-period", { type: "number", value: saved?.rateLimit?.perSeconds ?? 60 });
+  const inFlight = input("in-flight", { type: "number", value: saved?.maxInFlight, placeholder: "Automatic" });
+  const ordered = input("ordered", { type: "checkbox", checked: saved?.ordered });
+  const capture = input("capture", { type: "checkbox", checked: saved?.captureResponses });
+  const headers = headerEditor(saved?.headerNames ?? []);
+
+  function readSchedule() {
+    if (schedule.value.trim().toLowerCase() === "none") return [];
+    const seconds = words(schedule)?.map(Number) ?? null;
+    if (seconds?.some((wait) => !Number.isInteger(wait))) {
+      throw new Error("Give the retry waits as whole seconds, such as 5, 300, 1800.");
+    }
+    return seconds;
+  }
+
+  function values() {
+    const count = numberOrNull(rateCount);
+    return {
+      url: url.value,
+      description: description.value.trim(),
+      eventTypes: words(eventTypes),
+      retrySchedule: readSchedule(),
+      rateLimit: count === null ? null : { count, perSeconds: numberOrNull(ratePeriod) },
+      maxInFlight: numberOrNull(inFlight),
+      ordered: ordered.checked,
+      captureResponses: capture.checked,
+      headers: headers.read(),
+    };
+  }
+
+  const atFirst = new Map(Object.entries(values()).map(([name, value]) => [name, JSON.stringify(value)]));
+  return {
+    fields: [
+      field("URL", url, "A public HTTPS address that accepts POST requests."),
+      field("Description", description),
+      field("Event types", eventTypes, "Separate them with commas. A * matches anything, as in invoice.*"),
+      el(
+        "details",
+        {},
+        el("summary", {}, "Advanced"),
+        el(
+          "div",
+          { class: "stack" },
+          field("Retry waits", schedule, "Seconds before each retry, such as 5, 300, 1800. Write none for no retries."),
+          el(
+            "div",
+            { class: "pair" },
+            field("Rate limit (requests)", rateCount),
+            field("Period (seconds)", ratePeriod),
+          ),
+          field("Requests at once", inFlight),
+          field("Deliver in order", ordered, "Events that share an ordering key arrive one at a time."),
+          field("Keep failed responses", capture, "The start of each is shown with its attempt."),
+          headers.element,
+        ),
+      ),
+    ],
+    /** Only what was changed, so that saving does not undo someone else's edit to another field. */
+    read() {
+      const changed = Object.entries(values()).filter(([name, value]) => JSON.stringify(value) !== atFirst.get(name));
+      return Object.fromEntries(changed);
+    },
+  };
+}

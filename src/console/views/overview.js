@@ -1,0 +1,153 @@
+/** @import { Child, FailingEndpoint, Overview, Page, Period, Screen } from "../types.js" */
+import { get } from "../lib/api.js";
+import { barChart } from "../lib/chart.js";
+import { el } from "../lib/dom.js";
+import { count, milliseconds, number, relativeTime, roughSpan, secondsUntil } from "../lib/format.js";
+import { card, heading, notice, outcome, placeholder, rowLink, table } from "../lib/widgets.js";
+import { endpointBadge } from "./endpoints.js";
+
+const RANGES = new Map([
+  ["1", "1 hour"],
+  ["24", "24 hours"],
+  ["168", "7 days"],
+]);
+// The scheduler's slowest usual tick is a minute.
+const SILENT_SECONDS = 120;
+
+/**
+ * @param {string} label
+ * @param {Child} value
+ * @param {string} detail
+ */
+function figure(label, value, detail) {
+  const parts = [el("dt", {}, label), el("dd", { class: "value" }, value), el("dd", { class: "hint" }, detail)];
+  return el("div", { class: "card" }, parts);
+}
+
+/** @param {Overview} overview */
+function figures({ backlog, lastRun, series }) {
+  const succeeded = series.reduce((sum, period) => sum + period.succeeded, 0);
+  const failed = series.reduce((sum, period) => sum + period.failed, 0);
+  const attempts = succeeded + failed;
+  const share = (failed / attempts).toLocaleString(undefined, { style: "percent", maximumSignificantDigits: 2 });
+  const age = backlog.due > 0 ? `Oldest ${roughSpan(backlog.oldestDueSeconds ?? 0)}` : "Nothing due";
+  const runState = lastRun && `Started ${count(lastRun.claimed, "attempt")}`;
+  return el(
+    "dl",
+    { class: "figures" },
+    figure("Delivered", number(succeeded), `In ${count(attempts, "attempt")}`),
+    figure("Failed attempts", number(failed), attempts > 0 ? `${share} of all attempts` : "No attempts"),
+    figure("Backlog", number(backlog.due), `${age} · ${number(backlog.inFlight)} in flight`),
+    figure("Last run", lastRun ? relativeTime(lastRun.seenAt) : "Never", runState ?? "Nothing is being sent"),
+  );
+}
+
+/** @param {Overview} overview */
+function schedulerWarning({ lastRun }) {
+  if (lastRun && secondsUntil(lastRun.seenAt) > -SILENT_SECONDS) return null;
+  const advice = [
+    "Deliveries wait until one does. Start ",
+    el("code", {}, "hookspin wake"),
+    " or check the scheduler.",
+  ];
+  return notice("warn", lastRun ? "No run has looked for work lately" : "No run has looked for work yet", advice);
+}
+
+/**
+ * @param {Period[]} series
+ * @param {number} hours
+ */
+function charts(series, hours) {
+  if (series.every((period) => period.succeeded + period.failed === 0)) {
+    const advice = "Publish an event, or choose a longer period.";
+    return card("Activity", placeholder("arrow", el("h3", {}, "No attempts in this period"), advice));
+  }
+  const weekday = hours > 1 ? "short" : undefined;
+  const clock = new Intl.DateTimeFormat(undefined, { weekday, hour: "numeric", minute: "2-digit" });
+  const formatTime = (/** @type {Period} */ period) => clock.format(new Date(period.at));
+  const latency = (/** @type {Period} */ { averageMs }) => (averageMs === null ? "–" : milliseconds(averageMs));
+  const attempts = barChart(series, {
+    label: "Delivered and failed attempts over time. The figures are in the table below.",
+    layers: [
+      ["delivered", (period) => period.succeeded],
+      ["failed", (period) => period.failed],
+    ],
+    formatValue: (value) => value.toLocaleString(undefined, { notation: "compact" }),
+    formatTime,
+    describe: (period) => `${number(period.succeeded)} delivered, ${number(period.failed)} failed`,
+  });
+  const durations = barChart(series, {
+    label: "The average time of an attempt, over time. The figures are in the table below.",
+    layers: [["latency", (period) => period.averageMs ?? 0]],
+    formatValue: milliseconds,
+    formatTime,
+    describe: latency,
+  });
+  const keys = [el("span", { class: "delivered" }, "Delivered"), el("span", { class: "failed" }, "Failed")];
+  const figuresTable = table(series.toReversed(), [
+    ["From", formatTime],
+    ["Delivered", (period) => number(period.succeeded), "end"],
+    ["Failed", (period) => number(period.failed), "end"],
+    ["Latency", latency, "end"],
+  ]);
+  return el(
+    "div",
+    { class: "charts" },
+    el(
+      "div",
+      { class: "columns" },
+      card("Attempts", attempts, el("div", { class: "legend" }, keys)),
+      card("Latency", durations, el("span", { class: "hint" }, "Average of an attempt")),
+    ),
+    el("details", {}, el("summary", { id: "as-table" }, "Show as a table"), el("div", { class: "card" }, figuresTable)),
+  );
+}
+
+/**
+ * @param {Page} page
+ * @param {FailingEndpoint[]} endpoints
+ */
+function worstEndpoints(page, endpoints) {
+  if (endpoints.length === 0) {
+    return placeholder("check", el("h3", {}, "No endpoint is failing"), "Those that fail will be listed here.");
+  }
+  /** @param {FailingEndpoint} endpoint */
+  const name = ({ subscriptionId: id, workspaceId: workspace, origin }) =>
+    rowLink(id, page.link("endpoint", { workspace, id }), origin, workspace);
+  return table(endpoints, [
+    ["Endpoint", name, "main"],
+    ["Status", endpointBadge],
+    ["Last result", (row) => outcome(row.lastCategory, row.lastStatus), "wide-only"],
+    ["Failures", (row) => number(row.failures), "end"],
+    ["Began", (row) => relativeTime(row.failingSince), "wide-only end muted"],
+  ]);
+}
+
+/**
+ * @param {Page} page
+ * @returns {Promise<Screen>}
+ */
+export async function overviewView(page) {
+  const hours = page.query.get("hours") ?? "24";
+  /** @type {Overview} */
+  const overview = await get("overview", { hours });
+  const ranges = [...RANGES].map(([value, label]) => {
+    const href = page.link("overview", { hours: value });
+    return el("a", { id: `hours-${value}`, href, "aria-current": value === hours && "true" }, label);
+  });
+  const warning = schedulerWarning(overview);
+  return {
+    title: "Overview",
+    content: [
+      heading("Overview", {
+        summary: "All workspaces.",
+        actions: el("nav", { class: "segments", "aria-label": "Period" }, ranges),
+      }),
+      warning,
+      figures(overview),
+      charts(overview.series, Number(hours)),
+      card("Worst endpoints", worstEndpoints(page, overview.worstEndpoints)),
+    ],
+    live: { afterSeconds: 10, data: [overview, warning !== null] },
+  };
+}
