@@ -1,0 +1,103 @@
+-- Erasing a workspace. Subscriptions stop first and go last, so that nothing new is queued and
+-- whatever a worker still holds has its subscription.
+
+-- Leased deliveries go too: a result that finds no lease changes nothing.
+create or replace function hookspin.erase_queue(workspace_id text) returns integer
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    delivery_ids uuid[];
+begin
+    with gone as (
+        delete from hookspin.queue where queue.ctid = any (array(
+            select queue.ctid from hookspin.queue where queue.workspace_id = workspace_id
+            order by queue.id limit hookspin.batch_size() for update skip locked
+        ))
+        returning queue.id
+    )
+    select array(select id from gone) into delivery_ids;
+    perform hookspin.forget_attempts(delivery_ids);
+    return cardinality(delivery_ids);
+end $$;
+
+create or replace function hookspin.erase_authority(workspace_id text) returns integer
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    erased integer;
+begin
+    with members as (
+        delete from hookspin.members where members.ctid = any (array(
+            select members.ctid from hookspin.members where members.workspace_id = workspace_id
+            limit hookspin.batch_size() for update skip locked
+        )) returning 1
+    ), connections as (
+        delete from hookspin.connections where connections.ctid = any (array(
+            select connections.ctid from hookspin.connections where connections.workspace_id = workspace_id
+            limit hookspin.batch_size() for update skip locked
+        )) returning 1
+    ), grants as (
+        delete from hookspin.grants where grants.ctid = any (array(
+            select grants.ctid from hookspin.grants where grants.workspace_id = workspace_id
+            limit hookspin.batch_size() for update skip locked
+        )) returning 1
+    )
+    select count(*) into erased from (table members union all table connections union all table grants) as gone;
+    return erased;
+end $$;
+
+create or replace function hookspin.has_history(workspace_id text) returns boolean
+language sql stable as $$
+    select hookspin.newest_events(workspace_id, null, hookspin.first_id_at('infinity'), 1) <> '{}'
+        or (hookspin.scan_by_state(workspace_id, 'pending', hookspin.first_id_at('infinity'), 1)).ids <> '{}'
+$$;
+
+-- One batch. `erased` counts subscriptions, events, unfinished deliveries and authority facts.
+create or replace function hookspin.erase_workspace(workspace_id text) returns json
+language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s'
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+as $$
+#variable_conflict use_variable
+declare
+    live constant uuid[] := array(
+        select id from hookspin.subscriptions where subscriptions.workspace_id = workspace_id and state <> 'deleted'
+        limit hookspin.batch_size()
+    );
+    locked constant uuid[] := hookspin.lock_free_lanes(live);
+    erased integer;
+begin
+    perform hookspin.check_workspace_id(workspace_id);
+    update hookspin.subscriptions set state = 'deleted', disabled_reason = null, updated_at = hookspin.clock()
+    where id = any (locked);
+    if cardinality(locked) < cardinality(live) or cardinality(live) = hookspin.batch_size() then
+        return json_build_object('erased', 0, 'done', false);
+    end if;
+
+    erased := hookspin.erase_queue(workspace_id);
+    if erased < hookspin.batch_size() then
+        erased := erased + (hookspin.forget_events(array(
+            select (workspace_id, event.id)::hookspin.event_key
+            from unnest(hookspin.newest_events(workspace_id, null, hookspin.first_id_at('infinity'), hookspin.batch_size())) as event (id)
+        ), 'infinity')).forgotten;
+    end if;
+    if hookspin.has_history(workspace_id) then
+        return json_build_object('erased', erased, 'done', false);
+    end if;
+
+    erased := erased + hookspin.erase_authority(workspace_id) + hookspin.forget_subscriptions(array(
+        select id from hookspin.subscriptions where subscriptions.workspace_id = workspace_id and state = 'deleted'
+        limit hookspin.batch_size()
+    ));
+    -- A run's place in the round is only a hint, and it names workspaces.
+    update hookspin.runs set turn = '{}' where id = any (array(
+        select id from hookspin.runs where turn ->> 'workspace' = workspace_id or turn -> 'bookmarks' ? workspace_id
+        for update skip locked
+    ));
+    return json_build_object('erased', erased, 'done', not exists (
+        select from hookspin.subscriptions where subscriptions.workspace_id = workspace_id and state = 'deleted'
+        union all select from hookspin.members where members.workspace_id = workspace_id
+        union all select from hookspin.connections where connections.workspace_id = workspace_id
+        union all select from hookspin.grants where grants.workspace_id = workspace_id
+    ));
+end $$;
+grant execute on function hookspin.erase_workspace(text) to hookspin_worker;

@@ -1,0 +1,59 @@
+-- Metadata to join to the application's tables. No view shows a body, a secret, a header, response
+-- text, or more of a URL than its origin. They are replaced, not dropped, so that views built on them
+-- survive a migration; a new column goes at the end.
+
+create or replace view hookspin.subscription_info as
+select subscriptions.id, workspace_id, contract, state::text, disabled_reason, hookspin.origin_of(url) as origin,
+    description, event_types, ordered, failures, failing_since, failed_at, last_category::text, last_status,
+    probe_at as next_probe_at, created_at, updated_at
+from hookspin.subscriptions
+left join hookspin.lanes on lanes.subscription_id = subscriptions.id;
+
+create or replace view hookspin.event_info as
+select id, workspace_id, contract, type, idempotency_key, ordering_key, is_test, octet_length(body) as payload_bytes, created_at
+from hookspin.events;
+
+-- Subqueries, unlike joins, cost nothing in a query that does not use their column.
+create or replace view hookspin.delivery_info as
+select id, workspace_id, event_id, subscription_id,
+    (
+        select events.type from hookspin.events
+        where events.workspace_id = delivery.workspace_id and events.id between delivery.event_id and delivery.event_id
+        order by events.id limit 1
+    ) as event_type,
+    (select contract from hookspin.subscriptions where subscriptions.id = delivery.subscription_id) as contract,
+    coalesce(hookspin.state_of(ending), hookspin.unfinished_state(stage)) as state,
+    ending::text as reason, attempt_count, replay_count,
+    hookspin.next_attempt_at(subscription_id, stage, due_at) as next_attempt_at,
+    (select category::text from hookspin.attempts where delivery_id = delivery.id order by number desc limit 1) as last_category,
+    (select status from hookspin.attempts where delivery_id = delivery.id order by number desc limit 1) as last_status,
+    hookspin.id_time(id) as created_at, finished_at
+from (
+    select id, workspace_id, event_id, subscription_id, attempt_count, replay_count,
+        stage, due_at, null::hookspin.ending as ending, null::timestamptz as finished_at
+    from hookspin.queue
+    union all
+    select id, workspace_id, event_id, subscription_id, attempt_count, replay_count,
+        null::hookspin.stage, null::timestamptz, ending, finished_at
+    from hookspin.finished
+) as delivery;
+
+create or replace view hookspin.attempt_info as
+select delivery_id, number, cycle, started_at, duration_ms, category::text, status
+from hookspin.attempts
+union all
+select id, attempt_count, replay_count, leased_at, null, null, null
+from hookspin.queue where stage = 'leased';
+
+create or replace view hookspin.replay_info as
+select delivery_id, number, requested_at, requested_by from hookspin.replays;
+
+grant select on
+    hookspin.subscription_info, hookspin.event_info, hookspin.delivery_info, hookspin.attempt_info, hookspin.replay_info
+to hookspin_reader;
+
+-- A view reads tables with its owner's rights, but calls functions with its reader's.
+grant execute on function
+    hookspin.origin_of(text), hookspin.id_time(uuid), hookspin.state_of(hookspin.ending),
+    hookspin.unfinished_state(hookspin.stage), hookspin.next_attempt_at(uuid, hookspin.stage, timestamptz)
+to hookspin_reader;
