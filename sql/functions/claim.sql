@@ -120,7 +120,7 @@ declare
 begin
     picks := '{}';
     more := false;
-    crowded := false;
+    crowded := free_slots <= 0;
     while free_slots > 0 and visits < max_visits loop
         if place.workspace_id is null and not wrapped and began_after <> '' then
             wrapped := true;

@@ -2,7 +2,7 @@
 --
 -- It returns a row for each subscription claimed from, and a last row with no subscription whose
 -- `more` says whether another exchange at once may find more. Spin never answers a query that has
--- no rows. With no free slots it only records, and so works for a worker that may no longer claim.
+-- no rows. With no budget it only records, and so works for a worker that may no longer claim.
 --
 -- The planner settings leave only index lookups, because the queue's statistics are usually those
 -- of an empty table.
@@ -25,17 +25,13 @@ declare
     changed boolean := false;
 begin
     more := false;
-    -- An attempt must be durable before its request leaves, whatever the server's default is.
-    if current_setting('synchronous_commit') = 'off' then
-        perform set_config('synchronous_commit', 'on', true);
-    end if;
     if results::text <> '[]' then
         closings := hookspin.record_results(results);
     end if;
 
     at := hookspin.clock();
     select * into run from hookspin.runs where id = run_id;
-    if free_slots > 0 then
+    if max_budget_ms > 0 then
         perform hookspin.require_fit_worker(schema_version, key_ids);
         if (at between run.swept_at and run.swept_at + interval '1 second') is not true then
             closings := closings || hookspin.recover_expired_leases();

@@ -6,6 +6,11 @@ declare
     at constant timestamptz := hookspin.clock();
     lease_ends_at constant timestamptz := at + hookspin.lease_duration();
 begin
+    -- An attempt must be durable before its request leaves, whatever the server's default is.
+    if current_setting('synchronous_commit') = 'off' then
+        perform set_config('synchronous_commit', 'on', true);
+    end if;
+
     update hookspin.lanes set
         in_flight = in_flight + cardinality(pick.places),
         -- The probe's result sets the next one's time. This only covers a probe that is lost.

@@ -91,7 +91,7 @@ end $$;
 
 -- Registers a run that can start attempts of up to max_budget_ms, a figure that falls as its time
 -- passes, and that will go on looking for work for linger_ms if that allows. Returns its id and the
--- shortest budget of any contract; the id is null when the run was not wanted after all.
+-- longest budget of any contract; the id is null when the run was not wanted after all.
 create or replace function hookspin.start_run(
     schema_version integer, key_ids text[], max_budget_ms integer, linger_ms integer, only_if_unattended boolean default false
 ) returns json
@@ -99,10 +99,10 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp set lock
 declare
     run_id uuid;
     at timestamptz;
-    budgets record;
+    longest_budget_ms integer;
 begin
     perform hookspin.require_fit_worker(schema_version, key_ids);
-    select min(budget_ms) as shortest, max(budget_ms) as longest into budgets from hookspin.contracts;
+    select max(budget_ms) into longest_budget_ms from hookspin.contracts;
     -- One starter at a time: a crowd of publishers makes one run, and folding cannot deadlock.
     perform pg_advisory_xact_lock(hashtext('hookspin.start_run'));
     if not (only_if_unattended and hookspin.is_attended()) then
@@ -112,13 +112,13 @@ begin
         values (
             gen_random_uuid(), at, at,
             -- The margin covers a publisher that sees this run just before it commits.
-            at + (least(linger_ms, max_budget_ms - budgets.longest) - 250) * interval '1 millisecond',
+            at + (least(linger_ms, max_budget_ms - longest_budget_ms) - 250) * interval '1 millisecond',
             coalesce((select turn from hookspin.runs order by seen_at desc limit 1), '{}')
         )
         returning id into run_id;
         perform hookspin.fold_old_runs(at);
     end if;
-    return json_build_object('id', run_id, 'shortest_budget_ms', budgets.shortest);
+    return json_build_object('id', run_id, 'longest_budget_ms', longest_budget_ms);
 end $$;
 grant execute on function hookspin.start_run(integer, text[], integer, integer, boolean) to hookspin_worker;
 

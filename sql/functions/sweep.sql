@@ -1,39 +1,20 @@
 -- What time alone brings about. None of it waits for a lock.
 
--- Makes retries that have come due visible to claims. Returns whether there may be more.
+-- Makes retries that have come due visible to claims, and returns whether there may be more. This
+-- changes nothing that a lane guards, so one busy lane does not hold up the others' retries.
 create or replace function hookspin.wake_due_retries() returns boolean
 language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
     due constant tid[] := array(
-        select ctid from hookspin.queue where stage = 'waiting' and due_at <= at order by due_at limit hookspin.batch_size()
+        select ctid from hookspin.queue where stage = 'waiting' and due_at <= at order by due_at
+        limit hookspin.batch_size() for update skip locked
     );
-    woken tid[];
 begin
-    if due = '{}' then
-        return false;
+    if cardinality(due) > 0 then
+        update hookspin.queue set stage = 'ready' where ctid = any (due);
     end if;
-    woken := hookspin.lock_places(due);
-    update hookspin.queue set stage = 'ready' where ctid = any (woken) and stage::text = 'waiting' and due_at <= at;
-    return found and cardinality(due) = hookspin.batch_size();
-end $$;
-
--- Locks the lanes, and then the rows, of deliveries that were seen without a lock. Another row may
--- have taken a place since, so the caller checks its condition again.
-create or replace function hookspin.lock_places(places tid[]) returns tid[]
-language plpgsql as $$
-declare
-    locked_lanes constant uuid[] := array(
-        select subscription_id from hookspin.lanes
-        where subscription_id = any (array(select distinct subscription_id from hookspin.queue where ctid = any (places)))
-        for no key update skip locked
-    );
-begin
-    return array(
-        select ctid from hookspin.queue
-        where ctid = any (places) and array_position(locked_lanes, subscription_id) is not null
-        for update skip locked
-    );
+    return cardinality(due) = hookspin.batch_size();
 end $$;
 
 -- Closes the attempts whose leases have expired. Returns them.
@@ -41,19 +22,27 @@ create or replace function hookspin.recover_expired_leases() returns hookspin.cl
 language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
-    places tid[] := array(
+    expired constant tid[] := array(
         select ctid from hookspin.queue where stage = 'leased' and leased_at <= at - hookspin.lease_duration()
     );
+    locked_lanes uuid[];
     closings hookspin.closing[];
 begin
-    if places = '{}' then
+    if cardinality(expired) = 0 then
         return '{}';
     end if;
-    places := hookspin.lock_places(places);
+    locked_lanes := array(
+        select subscription_id from hookspin.lanes
+        where subscription_id = any (array(select distinct subscription_id from hookspin.queue where ctid = any (expired)))
+        for no key update skip locked
+    );
+    -- They were seen without a lock, so the condition is checked again.
     closings := array(
         select (ctid, id, subscription_id, leased_at, attempt_count, replay_count, 'interrupted', null, null, null, null)::hookspin.closing
         from hookspin.queue
-        where ctid = any (places) and leased_at <= at - hookspin.lease_duration()
+        where ctid = any (expired) and leased_at <= at - hookspin.lease_duration()
+            and array_position(locked_lanes, subscription_id) is not null
+        for update skip locked
     );
     perform hookspin.close_attempts(closings, at);
     return closings;

@@ -109,6 +109,9 @@ create table hookspin.secrets (
     primary key (subscription_id, number)
 );
 create index secrets_by_expiry on hookspin.secrets (expires_at) where expires_at is not null;
+create index secrets_by_sealing_key on hookspin.secrets (split_part(sealed, '.', 1));
+create index subscriptions_by_sealing_key on hookspin.subscriptions (split_part(sealed_headers, '.', 1))
+    where sealed_headers is not null;
 
 -- The ids of the keys that sealed values use. A run must hold them all.
 create table hookspin.sealing_keys (

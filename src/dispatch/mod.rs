@@ -1,0 +1,139 @@
+//! Sending what is due.
+//!
+//! A *run* is one call of the component. It repeats an *exchange*, one statement that records the
+//! outcomes it holds and claims deliveries for its free *slots*, and starts each claimed attempt at
+//! once. It decides nothing about retries, and whatever it forgets the ledger recovers.
+
+mod attempt;
+mod egress;
+mod pace;
+mod retry_after;
+mod run;
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use self::attempt::Sender;
+pub use self::egress::check_egress;
+use self::run::Run;
+use crate::config::{self, ConfigError, Egress};
+use crate::ledger::runs::Capacity;
+use crate::ledger::{Ledger, LedgerError};
+use crate::secrets::Keyring;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Keep looking for work for as long as the run may.
+    Linger,
+    /// Return as soon as nothing is due.
+    UntilIdle,
+    /// A short run, and none at all if another is claiming.
+    IfUnattended,
+}
+
+/// The attempts of one run.
+#[derive(Clone, Copy, Debug, Default, Serialize, schemars::JsonSchema)]
+pub struct Counts {
+    pub claimed: u64,
+    /// Answered with a 2xx.
+    pub succeeded: u64,
+    /// Ended in any other way, whether or not they will be retried.
+    pub failed: u64,
+}
+
+/// Why a run stopped claiming. Its text is safe to show and to log.
+#[derive(Debug)]
+pub enum RunError {
+    Egress(&'static str),
+    Ledger(LedgerError),
+}
+
+pub fn run(mode: Mode) -> Result<Counts, RunError> {
+    let started = Instant::now();
+    let mut counts = Counts::default();
+    let mut egress = None;
+    let result = check_egress().and_then(|checked| {
+        egress = Some(checked);
+        Run::start(mode, started)?.map_or(Ok(()), |run| run.complete(&mut counts))
+    });
+    if mode != Mode::IfUnattended || counts.claimed > 0 || result.is_err() {
+        log(counts, started.elapsed(), egress, result.as_ref().err());
+    }
+    result.map(|()| counts)
+}
+
+/// Makes a test event's only attempt, and returns the delivery's id.
+pub fn send_test_event(
+    ledger: &Ledger,
+    workspace_id: &str,
+    subscription_id: impl ToString,
+) -> Result<String, RunError> {
+    check_egress()?;
+    let (mut sender, key_ids) = sender()?;
+    let asked_at = Instant::now();
+    let claim = ledger.lease_test_event(&key_ids, workspace_id, subscription_id.to_string())?;
+    let delivery = claim.deliveries.first().ok_or(LedgerError::UnknownSchema)?;
+    let delivery_id = delivery.lease.delivery_id.clone();
+    sender.send(claim, asked_at);
+    while sender.in_flight() > 0 {
+        sender.wait(Duration::MAX);
+    }
+    ledger.exchange(None, &key_ids, &sender.outcomes, &Capacity::default())?;
+    Ok(delivery_id)
+}
+
+fn sender() -> Result<(Sender, Vec<String>), ConfigError> {
+    let keyring = Keyring::load()?;
+    let key_ids = keyring.ids();
+    Ok((Sender::new(keyring, config::exempt_origins()?), key_ids))
+}
+
+fn log(counts: Counts, elapsed: Duration, egress: Option<Egress>, error: Option<&RunError>) {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Line {
+        event: &'static str,
+        #[serde(flatten)]
+        counts: Counts,
+        duration_ms: u128,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        warning: Option<&'static str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
+    }
+    let line = Line {
+        event: "run",
+        counts,
+        duration_ms: elapsed.as_millis(),
+        warning: matches!(egress, Some(Egress::Open))
+            .then_some("egress is open: private addresses can be reached"),
+        error: error.map(RunError::to_string),
+    };
+    println!(
+        "{}",
+        serde_json::to_string(&line).expect("the line has text keys")
+    );
+}
+
+impl From<LedgerError> for RunError {
+    fn from(error: LedgerError) -> Self {
+        Self::Ledger(error)
+    }
+}
+
+impl From<ConfigError> for RunError {
+    fn from(error: ConfigError) -> Self {
+        Self::Ledger(LedgerError::Config(error))
+    }
+}
+
+impl fmt::Display for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Egress(fix) => f.write_str(fix),
+            Self::Ledger(error) => error.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Signature schemes, one file for each contract. A contract's retry policy is its row in
+//! `sql/functions/policies.sql`.
+
+mod automcp;
+mod hermes;
+mod standard;
+
+use hmac::{Hmac, Mac};
+use serde::{Deserialize, Serialize};
+use sha2::Sha256;
+
+pub type Header = (String, Vec<u8>);
+
+/// A signing key, ready for use.
+#[derive(Clone)]
+pub struct Key(Hmac<Sha256>);
+
+pub struct Message<'a> {
+    pub event_id: &'a str,
+    /// Unix seconds.
+    pub timestamp: u64,
+    pub body: &'a [u8],
+}
+
+struct Scheme {
+    name: &'static str,
+    allows_query: bool,
+    /// The key's bytes, or what is wrong with the secret.
+    key_bytes: fn(&str) -> Result<Vec<u8>, String>,
+    new_secret: fn([u8; 32]) -> String,
+    header_names: &'static [&'static str],
+    /// The values of `header_names`, given every unexpired key, oldest first.
+    sign: fn(&[Key], &Message) -> Vec<String>,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Contract {
+    #[default]
+    Standard,
+    Automcp,
+    Hermes,
+}
+
+impl Contract {
+    const ALL: [Self; 3] = [Self::Standard, Self::Automcp, Self::Hermes];
+
+    fn scheme(self) -> &'static Scheme {
+        match self {
+            Self::Standard => &standard::SCHEME,
+            Self::Automcp => &automcp::SCHEME,
+            Self::Hermes => &hermes::SCHEME,
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|contract| contract.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.scheme().name
+    }
+
+    pub fn allows_query(self) -> bool {
+        self.scheme().allows_query
+    }
+
+    pub fn new_secret(self, random: [u8; 32]) -> String {
+        (self.scheme().new_secret)(random)
+    }
+
+    pub fn check_secret(self, secret: &str) -> Result<(), String> {
+        self.key(secret).map(drop)
+    }
+
+    pub fn key(self, secret: &str) -> Result<Key, String> {
+        let bytes = (self.scheme().key_bytes)(secret)?;
+        Ok(Key(
+            Hmac::new_from_slice(&bytes).expect("HMAC takes a key of any length")
+        ))
+    }
+
+    /// This contract's headers for one attempt. `keys` must not be empty.
+    pub fn sign(self, keys: &[Key], message: &Message) -> Vec<Header> {
+        let scheme = self.scheme();
+        let names = scheme.header_names.iter().map(|&name| name.to_owned());
+        let values = (scheme.sign)(keys, message)
+            .into_iter()
+            .map(String::into_bytes);
+        names.zip(values).collect()
+    }
+}
+
+impl Key {
+    fn digest(&self, prefix: &str, body: &[u8]) -> [u8; 32] {
+        let mac = self.0.clone().chain_update(prefix).chain_update(body);
+        mac.finalize().into_bytes().into()
+    }
+
+    fn timestamped_hex_digest(&self, message: &Message) -> String {
+        hex::encode(self.digest(&format!("{}.", message.timestamp), message.body))
+    }
+}
+
+/// For schemes whose key is the secret's own text.
+fn text_key(secret: &str) -> Result<Vec<u8>, String> {
+    if (32..=256).contains(&secret.chars().count()) && !secret.contains(char::is_control) {
+        Ok(secret.into())
+    } else {
+        Err("the secret must be 32 to 256 characters, with no control characters".into())
+    }
+}
+
+/// Headers that frame the request, or that the host refuses to send.
+const TRANSPORT_HEADERS: [&str; 16] = [
+    "connection",
+    "content-encoding",
+    "content-length",
+    "content-type",
+    "expect",
+    "host",
+    "http2-settings",
+    "keep-alive",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "user-agent",
+];
+
+pub fn check_custom_header(name: &str, value: &str) -> Result<(), String> {
+    let Ok(parsed) = http::HeaderName::try_from(name) else {
+        return Err("a header name may hold only letters, digits and punctuation such as -".into());
+    };
+    let name = parsed.as_str();
+    // Any scheme's names, since a request must carry the headers of one scheme only.
+    let signs = |contract: &Contract| contract.scheme().header_names.contains(&name);
+    if TRANSPORT_HEADERS.contains(&name) || Contract::ALL.iter().any(signs) {
+        return Err(format!("the header {name} is reserved"));
+    }
+    if !value.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return Err(format!(
+            "the value of the header {name} must be printable ASCII"
+        ));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;
