@@ -1,0 +1,221 @@
+//! Publishing one event, or a file of them in batches. Payloads travel as raw text and are never rewritten.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use ureq::http::Method;
+
+use super::Workspace;
+use crate::failure::Kind;
+use crate::output::{self, Output, cell};
+
+const BATCH_EVENTS: usize = 1000;
+/// Twice the largest payload, so that any event fits and the component names the exact limit.
+const MAX_TEXT_BYTES: usize = 2 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The event's type, such as invoice.paid
+    #[arg(value_name = "TYPE", required_unless_present = "lines")]
+    event_type: Option<String>,
+    /// The payload, as JSON [default: standard input]
+    payload: Option<String>,
+    /// Read the payload from a file
+    #[arg(long, conflicts_with = "payload")]
+    file: Option<PathBuf>,
+    /// Publishing again with the same key gives the first event
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<String>,
+    /// Ordered subscriptions get events with the same key one at a time
+    #[arg(long, value_name = "KEY")]
+    ordering_key: Option<String>,
+    /// Publish a JSON-lines file, or - for standard input: {"type", "payload", "idempotencyKey"?, "orderingKey"?}
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["event_type", "file", "idempotency_key", "ordering_key"])]
+    lines: Option<PathBuf>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "an object with a type and a payload"
+)]
+struct Event {
+    #[serde(rename = "type")]
+    event_type: String,
+    payload: Box<RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ordering_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    idempotency_key: Option<String>,
+}
+
+#[derive(Default, Serialize)]
+struct Batch {
+    events: Vec<Event>,
+    #[serde(skip)]
+    line_numbers: Vec<usize>,
+    #[serde(skip)]
+    bytes: usize,
+}
+
+pub fn run(args: Args, workspace: &Workspace, output: Output) -> Result<()> {
+    match &args.lines {
+        Some(path) => publish_lines(path, workspace, output),
+        None => publish_one(args, workspace, output),
+    }
+}
+
+fn publish_one(args: Args, workspace: &Workspace, output: Output) -> Result<()> {
+    let text = match (args.payload.filter(|payload| payload != "-"), args.file) {
+        (Some(text), _) => text,
+        (None, None) if io::stdin().is_terminal() => {
+            return Err(Kind::BadInput
+                .because("give the payload as an argument, with --file or on standard input"));
+        }
+        (None, file) => read_bounded(
+            &mut open(file.as_deref().unwrap_or(Path::new("-")))?,
+            Read::read_to_string,
+        )
+        .context("the payload")?,
+    };
+    let payload = RawValue::from_string(text)
+        .map_err(|error| Kind::BadInput.because(format!("the payload is not JSON: {error}")))?;
+    let event_type = args.event_type.unwrap_or_default().trim().to_owned();
+    let event = Event {
+        event_type,
+        payload,
+        ordering_key: args.ordering_key,
+        idempotency_key: None,
+    };
+    let accepted = workspace.client.send(
+        Method::POST,
+        &workspace.url(&["events"])?,
+        &event,
+        args.idempotency_key.as_deref(),
+    )?;
+    output.report(&accepted, cell(&accepted["id"]))
+}
+
+fn publish_lines(path: &Path, workspace: &Workspace, output: Output) -> Result<()> {
+    let mut reader = open(path)?;
+    let progress = output::progress("published")?;
+    let mut last_published_line = 0;
+    let outcome = for_each_batch(&mut reader, |batch| {
+        let accepted = send(batch, workspace)?;
+        progress.inc(batch.events.len() as u64);
+        last_published_line = batch
+            .line_numbers
+            .last()
+            .copied()
+            .unwrap_or(last_published_line);
+        if !output.json {
+            return Ok(());
+        }
+        let mut published = batch
+            .line_numbers
+            .iter()
+            .zip(output::items(&accepted["data"]));
+        progress.suspend(|| {
+            published.try_for_each(|(line, event)| {
+                output::line(json!({ "line": line, "id": event["id"] }))
+            })
+        })
+    });
+    progress.finish_and_clear();
+    // With no answer, the batch may have been stored all the same.
+    outcome.map_err(|error| match (last_published_line, Kind::of(&error)) {
+        (0, Kind::Unavailable) => error.context("no line is known to be published"),
+        (0, _) => error.context("nothing was published"),
+        (line, _) => error.context(format!("stopped after publishing up to line {line}")),
+    })?;
+    if output.json {
+        Ok(())
+    } else {
+        output::line(format!("Events published: {}", progress.position()))
+    }
+}
+
+fn for_each_batch(
+    reader: &mut impl BufRead,
+    mut handle: impl FnMut(&Batch) -> Result<()>,
+) -> Result<()> {
+    let mut batch = Batch::default();
+    for number in 1.. {
+        let line =
+            read_bounded(reader, BufRead::read_line).with_context(|| format!("line {number}"))?;
+        if line.is_empty() {
+            break;
+        }
+        if line.trim().is_empty() {
+            continue;
+        }
+        if batch.events.len() == BATCH_EVENTS || batch.bytes + line.len() > MAX_TEXT_BYTES {
+            handle(&std::mem::take(&mut batch))?;
+        }
+        batch
+            .events
+            .push(serde_json::from_str(line.trim()).map_err(|error| bad_line(number, &error))?);
+        batch.line_numbers.push(number);
+        batch.bytes += line.len();
+    }
+    if batch.events.is_empty() {
+        Ok(())
+    } else {
+        handle(&batch)
+    }
+}
+
+fn bad_line(number: usize, error: &serde_json::Error) -> anyhow::Error {
+    // The parser saw one line, so its own line number would mislead.
+    let cause = error
+        .to_string()
+        .replace(" at line 1 column ", " at column ");
+    Kind::BadInput.because(format!("line {number} must hold one whole event, as in {{\"type\": \"a.b\", \"payload\": {{}}}}: {cause}"))
+}
+
+fn send(batch: &Batch, workspace: &Workspace) -> Result<Value> {
+    let (first, last) = (
+        batch.line_numbers[0],
+        batch.line_numbers[batch.line_numbers.len() - 1],
+    );
+    workspace
+        .client
+        .post(&workspace.url(&["events", "batch"])?, batch)
+        .with_context(|| format!("in the batch of lines {first} to {last}"))
+}
+
+fn open(path: &Path) -> Result<impl BufRead + use<>> {
+    let bytes: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).map_err(|error| {
+            Kind::BadInput.because(format!("cannot open {}: {error}", path.display()))
+        })?)
+    };
+    Ok(BufReader::new(
+        DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(bytes),
+    ))
+}
+
+fn read_bounded<'a, R: BufRead>(
+    reader: &'a mut R,
+    read: fn(&mut io::Take<&'a mut R>, &mut String) -> io::Result<usize>,
+) -> Result<String> {
+    let (mut reader, mut text) = (reader.take(MAX_TEXT_BYTES as u64), String::new());
+    let outcome = read(&mut reader, &mut text);
+    if reader.limit() == 0 {
+        return Err(Kind::BadInput.because("too long: the limit for a payload is 1 MiB"));
+    }
+    outcome.map_err(|error| Kind::BadInput.because(error.to_string()))?;
+    Ok(text)
+}

@@ -1,0 +1,218 @@
+//! Keeps a run claiming at all times, and adds runs while there is more work than they have slots for.
+//!
+//! The ledger says which runs are claiming, whoever started them, so several wakers share the job.
+
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use crate::client::Client;
+use crate::env;
+use crate::failure::Kind;
+use crate::output::{self, Output, cell};
+
+const BUSY_POLL: Duration = Duration::from_millis(500);
+const IDLE_POLL: Duration = Duration::from_secs(1);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
+/// How long before the last run stops claiming the next one starts.
+const OVERLAP: Duration = Duration::from_secs(1);
+/// How long a new run may take to show in the ledger before another is started in its place.
+const START_UP: Duration = Duration::from_secs(3);
+const POLL_TIMEOUT: Duration = Duration::from_secs(10);
+/// A little more than the longest run that the component allows.
+const RUN_TIMEOUT: Duration = Duration::from_secs(3660);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The most runs to keep claiming during a backlog; each uses up to one core
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=64))]
+    max_runs: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    claiming: u32,
+    saturated: u32,
+    claiming_seconds: f64,
+}
+
+impl Status {
+    fn time_left(&self) -> Duration {
+        Duration::try_from_secs_f64(self.claiming_seconds).unwrap_or_default()
+    }
+
+    fn wants_a_run(&self, max_runs: u32) -> bool {
+        self.time_left() <= OVERLAP || (self.saturated >= self.claiming && self.claiming < max_runs)
+    }
+}
+
+/// A run that was asked for and that the ledger has not shown yet.
+struct Starting {
+    asked_at: Instant,
+    before: Status,
+}
+
+impl Starting {
+    fn is_over(&self, now: &Status) -> bool {
+        now.claiming > self.before.claiming
+            || now.time_left() > self.before.time_left()
+            || self.asked_at.elapsed() > START_UP
+    }
+}
+
+struct Waker {
+    client: Client,
+    url: Url,
+    max_runs: u32,
+    output: Output,
+    ended: Sender<Result<Value>>,
+    starting: Option<Starting>,
+    last_run_had_work: bool,
+    /// What is wrong, kept so that an outage is reported once.
+    fault: Option<String>,
+    backoff: Duration,
+}
+
+pub fn run(args: Args, output: Output) -> Result<()> {
+    let client = Client::with_first_key(&[env::WORKER_KEY])?.with_timeout(POLL_TIMEOUT);
+    let (ended, endings) = mpsc::channel();
+    let mut waker = Waker {
+        url: client.url(&["dispatch"])?,
+        client,
+        max_runs: args.max_runs,
+        output,
+        ended,
+        starting: None,
+        last_run_had_work: false,
+        fault: None,
+        backoff: SHORTEST_PAUSE,
+    };
+    output::note(format!(
+        "Keeping {} awake.",
+        waker.url.origin().ascii_serialization()
+    ));
+    loop {
+        match waker.look() {
+            Ok(pause) => match endings.recv_timeout(pause) {
+                Ok(Ok(counts)) => waker.report(&counts)?,
+                Ok(Err(error)) => waker.back_off(error)?,
+                Err(_) => {}
+            },
+            Err(error) => {
+                // Runs that the same outage ended have nothing to add.
+                for counts in endings.try_iter().flatten() {
+                    waker.report(&counts)?;
+                }
+                waker.back_off(error)?;
+            }
+        }
+    }
+}
+
+impl Waker {
+    /// Starts a run if one is wanted, and says when to look again.
+    fn look(&mut self) -> Result<Duration> {
+        let status: Status = serde_json::from_value(self.client.get(&self.url)?)?;
+        if status.claiming > 0 && self.fault.take().is_some() {
+            self.backoff = SHORTEST_PAUSE;
+            output::note(format!("{} runs are going again", now()));
+        }
+        self.starting.take_if(|starting| starting.is_over(&status));
+        if !status.wants_a_run(self.max_runs) {
+            let poll = if status.saturated > 0 || self.last_run_had_work {
+                BUSY_POLL
+            } else {
+                IDLE_POLL
+            };
+            return Ok(poll.min(status.time_left() - OVERLAP));
+        }
+        if self.starting.is_none() {
+            self.start_run();
+            self.starting = Some(Starting {
+                asked_at: Instant::now(),
+                before: status,
+            });
+        }
+        Ok(SHORTEST_PAUSE)
+    }
+
+    fn start_run(&self) {
+        let (client, url, ended) = (
+            self.client.clone().with_timeout(RUN_TIMEOUT),
+            self.url.clone(),
+            self.ended.clone(),
+        );
+        thread::spawn(move || ended.send(client.act(&url)));
+    }
+
+    fn report(&mut self, counts: &Value) -> Result<()> {
+        self.last_run_had_work = counts["claimed"] != 0;
+        if !self.last_run_had_work {
+            return Ok(());
+        }
+        let [claimed, succeeded, failed] =
+            ["claimed", "succeeded", "failed"].map(|count| cell(&counts[count]));
+        self.output.report(
+            counts,
+            format!(
+                "{} claimed {claimed}, succeeded {succeeded}, failed {failed}",
+                now()
+            ),
+        )
+    }
+
+    fn back_off(&mut self, error: anyhow::Error) -> Result<()> {
+        if Kind::of(&error) == Kind::NotAllowed {
+            return Err(error);
+        }
+        let fault = format!("{error:#}");
+        if self.fault.as_ref() != Some(&fault) {
+            output::note(format!("{} {fault} (still trying)", now()));
+        }
+        self.fault = Some(fault);
+        self.starting = None;
+        thread::sleep(self.backoff);
+        self.backoff = LONGEST_BACKOFF.min(self.backoff * 2);
+        Ok(())
+    }
+}
+
+fn now() -> humantime::Rfc3339Timestamp {
+    humantime::format_rfc3339_seconds(SystemTime::now())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Status;
+
+    #[test]
+    fn a_run_is_wanted_for_a_handover_or_a_backlog() {
+        for (claiming, saturated, claiming_seconds, wanted) in [
+            (0, 0, 0.0, true),
+            (1, 0, 9.0, false),
+            (1, 0, 0.8, true),
+            (1, 1, 9.0, true),
+            (2, 1, 9.0, false),
+            (4, 4, 9.0, false),
+            (4, 4, 0.8, true),
+        ] {
+            let status = Status {
+                claiming,
+                saturated,
+                claiming_seconds,
+            };
+            assert_eq!(
+                status.wants_a_run(4),
+                wanted,
+                "{claiming} {saturated} {claiming_seconds}"
+            );
+        }
+    }
+}
