@@ -98,8 +98,8 @@ create or replace function hookspin.pick_in_turn(
 )
 language plpgsql as $$
 declare
-    first_id constant uuid := '00000000-0000-0000-0000-000000000000';
-    last_id constant uuid := 'ffffffff-ffff-ffff-ffff-ffffffffffff';
+    first_id constant uuid := uuid '00000000-0000-0000-0000-000000000000';
+    last_id constant uuid := uuid 'ffffffff-ffff-ffff-ffff-ffffffffffff';
     max_visits constant integer := 512;
     began_after constant text collate "C" := coalesce(turn ->> 'workspace', '');
     -- The slots that one workspace gets in its turn: few when many are waiting, more when few are.

@@ -18,8 +18,8 @@ set enable_hashjoin = off set enable_mergejoin = off set enable_material = off s
 as $$
 declare
     run hookspin.runs;
-    closings hookspin.closing[] := '{}';
-    picks hookspin.pick[] := '{}';
+    closings hookspin.closing[] := array[]::hookspin.closing[];
+    picks hookspin.pick[] := array[]::hookspin.pick[];
     round record;
     at timestamptz;
     changed boolean := false;

@@ -10,7 +10,7 @@ language plpgsql as $$
 declare
     microseconds constant bigint := extract(epoch from at) * 1000000;
 begin
-    return encode(overlay(uuid_send(gen_random_uuid()) placing hookspin.id_prefix(microseconds) from 1), 'hex');
+    return encode(overlay(uuid_send(gen_random_uuid()) placing hookspin.id_prefix(microseconds) from 1), 'hex')::uuid;
 end $$;
 
 create or replace function hookspin.first_id_at(at timestamptz) returns uuid
@@ -19,7 +19,7 @@ declare
     -- Callers pass times that users chose, and an id cannot hold them all.
     microseconds constant bigint := least(greatest(extract(epoch from at), 0), 253402300800) * 1000000;
 begin
-    return encode(hookspin.id_prefix(microseconds), 'hex') || '0000000000000000';
+    return (encode(hookspin.id_prefix(microseconds), 'hex') || '0000000000000000')::uuid;
 end $$;
 
 create or replace function hookspin.id_time(id uuid) returns timestamptz

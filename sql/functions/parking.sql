@@ -7,7 +7,7 @@ language plpgsql as $$
 declare
     reason constant hookspin.ending := hookspin.stop_reason(subscription);
     stage hookspin.stage;
-    places tid[] := '{}';
+    places tid[] := array[]::tid[];
 begin
     if reason is null then
         return 0;

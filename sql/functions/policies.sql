@@ -54,7 +54,7 @@ language plpgsql as $$
 begin
     if subscription.connection_id is not null then
         if not hookspin.is_authorised(subscription.workspace_id, subscription.connection_id, subscription.agent_id) then
-            return 'authority_revoked';
+            return 'authority_revoked'::hookspin.ending;
         end if;
     end if;
     return case subscription.state

@@ -29,7 +29,7 @@ declare
     closings hookspin.closing[];
 begin
     if cardinality(expired) = 0 then
-        return '{}';
+        return array[]::hookspin.closing[];
     end if;
     locked_lanes := array(
         select subscription_id from hookspin.lanes
