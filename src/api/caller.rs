@@ -1,0 +1,155 @@
+//! Who is calling, and who may call what. Deciding this takes no database work and reads no body.
+
+use chrono::{DateTime, Utc};
+
+use super::{Call, Problem, Result, token};
+use crate::{config::Key, secrets::is_among};
+
+pub const WORKER_HEADER: &str = "x-webhook-worker-key";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Anonymous,
+    /// The application's own user, whose JWT the route's input verifies.
+    User,
+    Worker,
+    Api,
+    OperatorKey,
+    OperatorToken,
+    /// A workspace token with `manage` access.
+    Manager,
+    /// A workspace token with `read` access.
+    Reader,
+}
+
+impl Role {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Anonymous => "anyone",
+            Self::User => "a user's JWT",
+            Self::Worker => "the worker key",
+            Self::Api => "the API key",
+            Self::OperatorKey => "the operator key",
+            Self::OperatorToken => "an operator token",
+            Self::Manager => "a workspace token with manage access",
+            Self::Reader => "a workspace token with read access",
+        }
+    }
+
+    pub fn labels(roles: &[Self]) -> String {
+        roles
+            .iter()
+            .map(|role| role.label())
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+/// The usual sets of callers.
+pub mod allow {
+    use super::Role::{self, *};
+
+    pub const ANYONE: &[Role] = &[Anonymous];
+    pub const USERS: &[Role] = &[User];
+    pub const WORKER: &[Role] = &[Worker];
+    pub const API_KEY: &[Role] = &[Api];
+    pub const OPERATORS: &[Role] = &[Api, OperatorKey, OperatorToken];
+    pub const MANAGERS: &[Role] = &[Api, Manager];
+    pub const MANAGERS_AND_OPERATORS: &[Role] = &[Api, OperatorKey, OperatorToken, Manager];
+    pub const READERS: &[Role] = &[Api, OperatorKey, OperatorToken, Manager, Reader];
+}
+
+pub struct Caller {
+    pub role: Role,
+    /// The one workspace that a workspace token may see.
+    pub workspace_id: Option<String>,
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
+impl Caller {
+    pub(super) const ANONYMOUS: Self = Self {
+        role: Role::Anonymous,
+        workspace_id: None,
+        expires_at: None,
+    };
+
+    /// An operator sees metadata only.
+    pub fn is_operator(&self) -> bool {
+        matches!(self.role, Role::OperatorKey | Role::OperatorToken)
+    }
+
+    /// A workspace token sees only its workspace, and there only the self-service contract.
+    pub fn is_tenant(&self) -> bool {
+        self.workspace_id.is_some()
+    }
+
+    /// The name by which SQL functions know this kind of caller.
+    pub fn kind(&self) -> &'static str {
+        match self.role {
+            Role::Api => "api",
+            Role::OperatorKey | Role::OperatorToken => "operator",
+            Role::Manager | Role::Reader => "workspace",
+            Role::Worker => "worker",
+            Role::Anonymous | Role::User => "anonymous",
+        }
+    }
+
+    fn holder(role: Role, key: Key) -> Result<Self> {
+        key.require_distinct()?;
+        Ok(Self {
+            role,
+            ..Self::ANONYMOUS
+        })
+    }
+}
+
+pub(super) fn admit(call: &Call, allowed: &[Role]) -> Result<Caller> {
+    if allowed == allow::ANYONE || allowed == allow::USERS {
+        return Ok(Caller::ANONYMOUS);
+    }
+    let caller = identify(call, allowed)?;
+    if !allowed.contains(&caller.role) {
+        let (given, wanted) = (caller.role.label(), Role::labels(allowed));
+        return Err(match caller.role {
+            Role::Anonymous => Problem::new(
+                401,
+                "Send a key or token in the header `Authorization: Bearer ...`.",
+            ),
+            _ => Problem::new(
+                403,
+                format!("This route does not take {given}. It takes: {wanted}."),
+            ),
+        });
+    }
+    match (&caller.workspace_id, call.path_parameter("workspace")) {
+        (Some(own), Some(named)) if own != named => {
+            Err(Problem::new(404, "There is no such workspace."))
+        }
+        _ => Ok(caller),
+    }
+}
+
+fn identify(call: &Call, allowed: &[Role]) -> Result<Caller> {
+    if allowed.contains(&Role::Worker) {
+        let presented = call.header(WORKER_HEADER)?;
+        if presented.is_some() || allowed == allow::WORKER {
+            return if is_among(&presented.unwrap_or_default(), Key::Worker.values()?) {
+                Caller::holder(Role::Worker, Key::Worker)
+            } else {
+                Err(Problem::new(
+                    401,
+                    "Send the worker key in the header X-Webhook-Worker-Key.",
+                ))
+            };
+        }
+    }
+    let Some(presented) = call.bearer()? else {
+        return Ok(Caller::ANONYMOUS);
+    };
+    for (role, key) in [(Role::Api, Key::Api), (Role::OperatorKey, Key::Operator)] {
+        if is_among(&presented, key.values()?) {
+            return Caller::holder(role, key);
+        }
+    }
+    token::verify(&presented)
+}

@@ -1,0 +1,170 @@
+//! What handlers take. Each type reads itself from the request and describes itself for OpenAPI.
+
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
+use url::form_urlencoded;
+
+use super::{Call, Operation, Problem, Result};
+
+pub trait Input: Sized {
+    fn read(call: &Call) -> Result<Self>;
+    fn describe(_operation: &mut Operation) {}
+}
+
+impl Input for () {
+    fn read(_: &Call) -> Result<Self> {
+        Ok(())
+    }
+}
+
+/// Two inputs, read in order.
+impl<First: Input, Second: Input> Input for (First, Second) {
+    fn read(call: &Call) -> Result<Self> {
+        Ok((First::read(call)?, Second::read(call)?))
+    }
+
+    fn describe(operation: &mut Operation) {
+        First::describe(operation);
+        Second::describe(operation);
+    }
+}
+
+/// A JSON object as the request's body, where none counts as `{}`, or JSON as a 200 answer.
+pub struct Json<T>(pub T);
+
+impl<T: DeserializeOwned + JsonSchema> Input for Json<T> {
+    fn read(call: &Call) -> Result<Self> {
+        let body = call.body()?;
+        let text = str::from_utf8(&body)
+            .map_err(|_| Problem::new(400, "The request body is not UTF-8."))?;
+        let text = match text.trim_start_matches('\u{feff}').trim() {
+            "" => "{}",
+            text if text.starts_with('{') => text,
+            _ => return Err(Problem::new(400, "The request body must be a JSON object.")),
+        };
+        let malformed = |error: &serde_json::Error| {
+            Problem::new(400, format!("The request body is not JSON: {error}."))
+        };
+        let mut deserializer = serde_json::Deserializer::from_str(text);
+        let value = serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
+            if error.inner().is_data() {
+                Problem::invalid(format!("The request body is wrong: {error}."))
+            } else {
+                malformed(error.inner())
+            }
+        })?;
+        deserializer.end().map_err(|error| malformed(&error))?;
+        Ok(Self(value))
+    }
+
+    fn describe(operation: &mut Operation) {
+        operation.takes_json::<T>();
+    }
+}
+
+/// For `Option<Option<T>>` fields, which tell a null (clear it) from an absent field (keep it).
+pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// The query string, apart from what [`Paging`] reads.
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned + JsonSchema> Input for Query<T> {
+    fn read(call: &Call) -> Result<Self> {
+        read_query(call, |name| !Paging::NAMES.contains(&name)).map(Self)
+    }
+
+    fn describe(operation: &mut Operation) {
+        operation.takes_parameters::<T>("query");
+    }
+}
+
+/// A parameter with no value counts as absent, as an empty field of a form does.
+fn read_query<T: DeserializeOwned>(call: &Call, is_wanted: fn(&str) -> bool) -> Result<T> {
+    let pairs = form_urlencoded::parse(call.request.query.as_bytes());
+    let pairs = pairs.filter(|(name, value)| is_wanted(name) && !value.trim().is_empty());
+    let mut wanted = form_urlencoded::Serializer::new(String::new());
+    for (name, value) in pairs {
+        wanted.append_pair(&name, value.trim());
+    }
+    let wanted = wanted.finish();
+    let deserializer =
+        serde_urlencoded::Deserializer::new(form_urlencoded::parse(wanted.as_bytes()));
+    serde_path_to_error::deserialize(deserializer)
+        .map_err(|error| Problem::invalid(format!("The query is wrong: {error}.")))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Paging {
+    /// How many items a page holds at most.
+    #[serde(default = "Paging::default_limit")]
+    #[schemars(range(min = 1, max = Paging::LONGEST_PAGE))]
+    pub limit: i32,
+    /// The `nextCursor` of the page before.
+    cursor: Option<String>,
+}
+
+/// One page of a list, newest first.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "{T}Page")]
+pub struct Page<T> {
+    data: Vec<T>,
+    /// Null on the last page.
+    next_cursor: Option<String>,
+}
+
+impl Paging {
+    const NAMES: [&str; 2] = ["limit", "cursor"];
+    const LONGEST_PAGE: i32 = 250;
+
+    fn default_limit() -> i32 {
+        50
+    }
+
+    pub fn cursor<T: FromStr>(&self) -> Result<Option<T>> {
+        let cursor = self.cursor.as_deref().map(str::parse).transpose();
+        cursor.map_err(|_| Problem::invalid("The cursor is not one that this list gave."))
+    }
+
+    /// How many items to ask the ledger for. The extra one tells whether another page follows.
+    pub fn fetch_count(&self) -> i32 {
+        self.limit + 1
+    }
+
+    pub fn page<T, Cursor: ToString>(
+        &self,
+        mut data: Vec<T>,
+        cursor_of: impl Fn(&T) -> Cursor,
+    ) -> Page<T> {
+        let has_more = data.len() > self.limit as usize;
+        data.truncate(self.limit as usize);
+        let next_cursor = data
+            .last()
+            .filter(|_| has_more)
+            .map(|last| cursor_of(last).to_string());
+        Page { data, next_cursor }
+    }
+}
+
+impl Input for Paging {
+    fn read(call: &Call) -> Result<Self> {
+        let paging: Self = read_query(call, |name| Self::NAMES.contains(&name))?;
+        if !(1..=Self::LONGEST_PAGE).contains(&paging.limit) {
+            return Err(Problem::invalid(format!(
+                "The limit must be from 1 to {}.",
+                Self::LONGEST_PAGE
+            )));
+        }
+        Ok(paging)
+    }
+
+    fn describe(operation: &mut Operation) {
+        operation.takes_parameters::<Self>("query");
+    }
+}

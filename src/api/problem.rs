@@ -1,0 +1,80 @@
+//! Errors as RFC 9457 problem documents.
+
+use http::StatusCode;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    config::ConfigError, dispatch::RunError, host::inbound::Response, ledger::LedgerError,
+};
+
+pub const CONTENT_TYPE: &str = "application/problem+json";
+/// A detail may quote the caller's input, which can be long.
+const LONGEST_DETAIL: usize = 1000;
+
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// An RFC 9457 problem document.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Problem {
+    #[serde(rename = "type")]
+    kind: &'static str,
+    title: &'static str,
+    status: u16,
+    /// The cause and, where there is one, the fix.
+    detail: String,
+}
+
+impl Problem {
+    pub fn new(status: u16, detail: impl ToString) -> Self {
+        let title = StatusCode::from_u16(status)
+            .ok()
+            .and_then(|status| status.canonical_reason());
+        let mut detail = detail.to_string();
+        detail.truncate(detail.floor_char_boundary(LONGEST_DETAIL));
+        Self {
+            kind: "about:blank",
+            title: title.unwrap_or("Error"),
+            status,
+            detail,
+        }
+    }
+
+    /// The request is well formed, but a value in it is not acceptable.
+    pub fn invalid(detail: impl ToString) -> Self {
+        Self::new(422, detail)
+    }
+
+    pub fn into_response(self) -> Response {
+        let body = serde_json::to_vec(&self).expect("a problem is plain data");
+        let response = Response::new(self.status, CONTENT_TYPE, body);
+        match self.status {
+            401 => response.with_header("www-authenticate", "Bearer"),
+            _ => response,
+        }
+    }
+}
+
+impl From<ConfigError> for Problem {
+    fn from(error: ConfigError) -> Self {
+        Self::new(503, error)
+    }
+}
+
+impl From<LedgerError> for Problem {
+    fn from(error: LedgerError) -> Self {
+        match error {
+            LedgerError::Refused { status, message } => Self::new(status, message),
+            fault => Self::new(503, fault),
+        }
+    }
+}
+
+impl From<RunError> for Problem {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Ledger(error) => error.into(),
+            fault => Self::new(503, fault),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The route table: one file and one line here for each resource.
+
+mod connections;
+mod deliveries;
+mod envelopes;
+mod event_history;
+mod health;
+mod housekeeping;
+mod metrics;
+mod overview;
+mod publish;
+mod recovery;
+mod rpc;
+mod runs;
+mod sealing;
+mod subscriptions;
+mod tokens;
+
+use super::Route;
+
+pub fn routes() -> Vec<Route> {
+    let mut routes = Vec::with_capacity(64);
+    routes.extend(super::openapi::routes());
+    routes.extend(health::routes());
+    routes.extend(publish::routes());
+    routes.extend(runs::routes());
+    routes.extend(sealing::routes());
+    routes.extend(subscriptions::routes());
+    routes.extend(tokens::routes());
+    routes.extend(crate::console::routes());
+    routes.extend(deliveries::routes());
+    routes.extend(event_history::routes());
+    routes.extend(housekeeping::routes());
+    routes.extend(metrics::routes());
+    routes.extend(overview::routes());
+    routes.extend(recovery::routes());
+    routes.extend(connections::routes());
+    routes.extend(envelopes::routes());
+    routes.extend(rpc::routes());
+    routes
+}

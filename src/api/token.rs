@@ -1,0 +1,81 @@
+//! Expiring tokens for browsers and customers. They are signed JWTs, so checking one needs no database.
+
+use chrono::{DateTime, Utc};
+use jwt_compact::{
+    AlgorithmExt, Claims, Header, UntrustedToken,
+    alg::{Hs256, Hs256Key},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Caller, Problem, Result, Role};
+use crate::{config::Key, host, secrets::derive_key};
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Access {
+    Read,
+    Manage,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Grant {
+    Operator,
+    Workspace { workspace: String, access: Access },
+}
+
+/// Each depends on a sealing key and an API key. Removing a leaked API key thus ends the tokens
+/// that it minted, and a token is no help in guessing that key. The first one signs.
+fn signing_keys() -> Result<Vec<Hs256Key>> {
+    let mut keys = Vec::new();
+    for sealing_key in Key::Sealing.values()? {
+        for api_key in Key::Api.values()? {
+            keys.push(Hs256Key::new(derive_key(
+                sealing_key,
+                &format!("tokens {api_key}"),
+            )));
+        }
+    }
+    Ok(keys)
+}
+
+pub fn mint(grant: Grant, expires_at: DateTime<Utc>) -> Result<String> {
+    let mut claims = Claims::new(grant);
+    claims.expiration = Some(expires_at);
+    Ok(Hs256
+        .token(&Header::empty(), &claims, &signing_keys()?[0])
+        .expect("claims are plain data"))
+}
+
+pub fn verify(presented: &str) -> Result<Caller> {
+    let unknown = || Problem::new(401, "The key or token is not valid.");
+    let untrusted = UntrustedToken::new(presented).map_err(|_| unknown())?;
+    let keys = signing_keys()?;
+    let token = keys
+        .iter()
+        .find_map(|key| Hs256.validator::<Grant>(key).validate(&untrusted).ok());
+    let (_, claims) = token.ok_or_else(unknown)?.into_parts();
+    if claims.expiration.is_none_or(|expiry| expiry <= host::now()) {
+        return Err(Problem::new(
+            401,
+            "The token has expired: ask for a new one.",
+        ));
+    }
+    let (role, workspace_id) = match claims.custom {
+        Grant::Operator => (Role::OperatorToken, None),
+        Grant::Workspace {
+            workspace,
+            access: Access::Read,
+        } => (Role::Reader, Some(workspace)),
+        Grant::Workspace {
+            workspace,
+            access: Access::Manage,
+        } => (Role::Manager, Some(workspace)),
+    };
+    Ok(Caller {
+        role,
+        workspace_id,
+        expires_at: claims.expiration,
+    })
+}

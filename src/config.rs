@@ -1,0 +1,185 @@
+//! Spin variables, read when they are first needed and checked as they are read.
+
+use std::{fmt, ops::RangeInclusive, sync::OnceLock, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{destination::Exemptions, host};
+
+const SHORTEST_KEY: usize = 32;
+const MOST_KEYS: usize = 4;
+
+/// A variable that is missing or wrong. It never holds the variable's value.
+#[derive(Debug, Clone)]
+pub struct ConfigError {
+    variable: &'static str,
+    fault: String,
+}
+
+impl ConfigError {
+    /// `fault` continues the sentence "The variable x ...", and should end with the fix.
+    pub fn new(variable: &'static str, fault: impl Into<String>) -> Self {
+        Self {
+            variable,
+            fault: fault.into(),
+        }
+    }
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { variable, fault } = self;
+        let in_environment = variable.to_uppercase();
+        write!(
+            formatter,
+            "The variable {variable} (SPIN_VARIABLE_{in_environment}) {fault}."
+        )
+    }
+}
+
+impl std::error::Error for ConfigError {}
+
+/// A variable's value, or nothing if it is not set.
+pub fn text(name: &str) -> String {
+    unquoted(&host::variable(name).unwrap_or_default()).to_owned()
+}
+
+/// Removes the spaces, line ends and quotes that shells, editors and secret stores leave behind.
+pub fn unquoted(text: &str) -> &str {
+    text.trim_matches(|character: char| {
+        character.is_whitespace() || matches!(character, '"' | '\'')
+    })
+}
+
+/// What stands between deliveries and private addresses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Egress {
+    Guarded,
+    Allowlist,
+    Open,
+}
+
+pub fn egress() -> Result<Egress, ConfigError> {
+    match text("egress").to_lowercase().as_str() {
+        "" | "guarded" => Ok(Egress::Guarded),
+        "allowlist" => Ok(Egress::Allowlist),
+        "open" => Ok(Egress::Open),
+        _ => Err(ConfigError::new(
+            "egress",
+            "must be guarded, allowlist or open",
+        )),
+    }
+}
+
+pub fn exempt_origins() -> Result<Exemptions, ConfigError> {
+    const NAME: &str = "exempt_origins";
+    let origins = text(NAME);
+    if origins.is_empty() {
+        return Ok(Exemptions::default());
+    }
+    if egress()? == Egress::Guarded {
+        return Err(ConfigError::new(
+            NAME,
+            "cannot be used while egress is guarded: clear it, or set egress to allowlist",
+        ));
+    }
+    Exemptions::parse(&origins)
+        .map_err(|fault| ConfigError::new(NAME, format!("is wrong: {fault}")))
+}
+
+pub fn max_in_flight() -> Result<u32, ConfigError> {
+    number("max_in_flight", 1..=4096)
+}
+
+pub fn run_time() -> Result<Duration, ConfigError> {
+    number("run_seconds", 20..=3600).map(|seconds| Duration::from_secs(seconds.into()))
+}
+
+fn number(name: &'static str, bounds: RangeInclusive<u32>) -> Result<u32, ConfigError> {
+    let value = text(name)
+        .parse()
+        .ok()
+        .filter(|value| bounds.contains(value));
+    value.ok_or_else(|| {
+        let (least, most) = bounds.into_inner();
+        ConfigError::new(
+            name,
+            format!("must be a whole number from {least} to {most}"),
+        )
+    })
+}
+
+/// A variable that holds a list of keys, so that old and new ones can overlap while they change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Key {
+    Worker,
+    Api,
+    Operator,
+    Sealing,
+}
+
+impl Key {
+    pub const ALL: [Self; 4] = [Self::Worker, Self::Api, Self::Operator, Self::Sealing];
+
+    fn variable(self) -> &'static str {
+        match self {
+            Self::Worker => "worker_key",
+            Self::Api => "api_key",
+            Self::Operator => "operator_key",
+            Self::Sealing => "sealing_key",
+        }
+    }
+
+    fn listed(self) -> &'static [String] {
+        static LISTS: [OnceLock<Vec<String>>; 4] = [const { OnceLock::new() }; 4];
+        LISTS[self as usize].get_or_init(|| {
+            let list = text(self.variable());
+            let keys = list.split(',').map(unquoted).filter(|key| !key.is_empty());
+            keys.map(str::to_owned).collect()
+        })
+    }
+
+    /// The keys in the order given. Only the operator's list may be empty.
+    pub fn values(self) -> Result<&'static [String], ConfigError> {
+        let keys = self.listed();
+        let fault = if keys.is_empty() && self != Self::Operator {
+            "is not set: make a key with `hookspin keygen`".to_owned()
+        } else if keys.iter().any(|key| key.chars().count() < SHORTEST_KEY) {
+            format!(
+                "holds a key of under {SHORTEST_KEY} characters: make one with `hookspin keygen`"
+            )
+        } else if keys.len() > MOST_KEYS {
+            format!("holds more than {MOST_KEYS} keys: remove those that are no longer used")
+        } else {
+            return Ok(keys);
+        };
+        Err(ConfigError::new(self.variable(), fault))
+    }
+
+    /// A key that is in two lists would give each holder the other's powers.
+    pub fn require_distinct(self) -> Result<(), ConfigError> {
+        let shares_a_key =
+            |other: &Self| other.listed().iter().any(|key| self.listed().contains(key));
+        match Self::ALL
+            .into_iter()
+            .filter(|other| *other != self)
+            .find(shares_a_key)
+        {
+            None => Ok(()),
+            Some(other) => Err(ConfigError::new(
+                self.variable(),
+                format!(
+                    "must differ from {}: make a key for each with `hookspin keygen`",
+                    other.variable()
+                ),
+            )),
+        }
+    }
+
+    /// Every key of every kind, valid or not.
+    pub fn every_value() -> impl Iterator<Item = &'static String> {
+        Self::ALL.into_iter().flat_map(Self::listed)
+    }
+}

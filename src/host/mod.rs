@@ -1,0 +1,23 @@
+//! What the component asks of its host, apart from Postgres. Moving to another SDK changes only
+//! this module and `ledger`.
+
+pub mod inbound;
+pub mod outbound;
+
+use std::time::UNIX_EPOCH;
+
+use chrono::{DateTime, Utc};
+
+pub fn variable(name: &str) -> Option<String> {
+    spin_sdk::variables::get(name).ok()
+}
+
+pub fn random<const LENGTH: usize>() -> [u8; LENGTH] {
+    let mut bytes = [0; LENGTH];
+    getrandom::fill(&mut bytes).expect("the host provides random bytes");
+    bytes
+}
+
+pub fn now() -> DateTime<Utc> {
+    DateTime::UNIX_EPOCH + UNIX_EPOCH.elapsed().unwrap_or_default()
+}

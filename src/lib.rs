@@ -1,0 +1,48 @@
+//! Hookspin's Spin component. A new instance serves each request and keeps nothing afterwards.
+
+pub mod api;
+pub mod config;
+pub mod console;
+pub mod destination;
+pub mod dispatch;
+pub mod host;
+pub mod ledger;
+pub mod secrets;
+pub mod signing;
+
+use wasi::{
+    exports::http::incoming_handler::Guest,
+    http::types::{IncomingRequest, ResponseOutparam},
+};
+
+use crate::host::inbound::Request;
+
+pub struct Component;
+
+#[cfg(target_family = "wasm")]
+wasi::http::proxy::export!(Component);
+
+impl Guest for Component {
+    fn handle(request: IncomingRequest, outparam: ResponseOutparam) {
+        let api::Answer {
+            response,
+            afterwards,
+        } = api::answer(&Request::new(request));
+        response.send(outparam);
+        if let Some(mode) = afterwards {
+            // The caller has its answer, and a run logs its own failure.
+            let _ = dispatch::run(mode);
+        }
+    }
+}
+
+/// Property tests try the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases: 2000,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
