@@ -19,6 +19,15 @@ def pytest_addoption(parser):
         default="tcp",
         help="how the component reaches Postgres",
     )
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("no_skips"):
+        report.outcome = "failed"
+    return report
 
 
 @pytest.fixture(scope="session")

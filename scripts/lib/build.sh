@@ -21,11 +21,13 @@ need_component() {
   fi
 }
 
+# Builds for debugging, which is quicker, unless the argument is `release`.
+# shellcheck disable=SC2120
 need_cli() {
   if [ -z "${HOOKSPIN_CLI:-}" ]; then
     need_cargo
-    cargo build --manifest-path "$root/Cargo.toml" --target-dir "$target" --package hookspin-cli
-    export HOOKSPIN_CLI=$target/debug/hookspin
+    cargo build --manifest-path "$root/Cargo.toml" --target-dir "$target" --package hookspin-cli --profile "${1:-dev}"
+    export HOOKSPIN_CLI=$target/${1:-debug}/hookspin
   fi
 }
 

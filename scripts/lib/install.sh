@@ -22,13 +22,16 @@ install_package() {
   fi >&2
 }
 
+postgres_major() { "$1/initdb" --version | sed -E 's/[^0-9]*([0-9]+).*/\1/'; }
+
 find_postgres() {
-  local initdb major
+  local initdb
   for initdb in "$(command -v initdb)" {/usr/lib/postgresql/,/usr/pgsql-,{/opt/homebrew,/usr/local}/opt/postgresql@}{18,17,16,15}/bin/initdb; do
     [ -x "$initdb" ] || continue
-    major=$("$initdb" --version | sed -E 's/[^0-9]*([0-9]+).*/\1/')
-    if [ "$major" -ge 15 ]; then
-      dirname "$initdb"
+    # A link's folder may lack the other programs.
+    initdb=$(readlink -f "$initdb")
+    if [ "$(postgres_major "${initdb%/*}")" -ge 15 ]; then
+      printf '%s\n' "${initdb%/*}"
       return
     fi
   done
@@ -58,16 +61,33 @@ find_python() {
 
 # Puts a Python with the tests' packages first on the PATH.
 need_python() {
-  local venv=$cache/venv python
-  if ! cmp -s "$root/tests/requirements.txt" "$venv/requirements.txt" || [ ! -x "$venv/bin/python" ]; then
+  local venv=$cache/venv python wanted
+  local packages=$root/tests/requirements.txt bare_packages=$root/tests/contracts/requirements-no-deps.txt
+  wanted=$(cat "$packages" "$bare_packages")
+  if [ "$wanted" != "$(cat "$venv/installed" 2>/dev/null)" ] || [ ! -x "$venv/bin/python" ]; then
     if ! python=$(find_python); then
       install_package python3-venv python3 python python
       python=$(find_python) || fail "the tests need Python 3.11 or later, with venv"
     fi
     say "Installing the tests' Python packages in $venv"
     "$python" -m venv "$venv"
-    "$venv/bin/python" -m pip install -q --disable-pip-version-check -r "$root/tests/requirements.txt"
-    cp "$root/tests/requirements.txt" "$venv/"
+    "$venv/bin/python" -m pip install -q --disable-pip-version-check --no-warn-conflicts -r "$packages"
+    "$venv/bin/python" -m pip install -q --disable-pip-version-check --no-deps -r "$bare_packages"
+    printf '%s\n' "$wanted" >"$venv/installed"
   fi
   PATH=$venv/bin:$PATH
+}
+
+# The console's tests need Chromium, and axe from npm.
+need_browser() {
+  local mac_chrome='/Applications/Google Chrome.app/Contents/MacOS/Google Chrome'
+  if [ -z "${CHROMIUM:-}" ]; then
+    has chromium || has chromium-browser || [ -x "$mac_chrome" ] || install_package chromium chromium chromium google-chrome
+    CHROMIUM=$(command -v chromium || command -v chromium-browser || printf %s "$mac_chrome")
+    export CHROMIUM
+  fi
+  if [ ! "$root/node_modules/.package-lock.json" -nt "$root/package-lock.json" ]; then
+    has npm || install_package npm npm npm node
+    (cd "$root" && npm ci --no-audit --no-fund)
+  fi
 }

@@ -1,10 +1,12 @@
-"""PgBouncer in transaction mode, between the component and a cluster."""
+"""PgBouncer between the component and a cluster."""
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 
+from support.builds import output_of
 from support.database import WORKER, WORKER_PASSWORD
 from support.postgres import Cluster
 from support.processes import Process, free_port, unprivileged
@@ -27,10 +29,17 @@ listen_port = {port}
 unix_socket_dir =
 auth_type = scram-sha-256
 auth_file = {users}
-pool_mode = transaction
-max_prepared_statements = 200
+{pooling(program)}
 """)
     with Process([program, config], cluster.directory / "pgbouncer.log", **unprivileged()) as process:
         process.wait_for_output("process up")
         cluster.worker_port = port
         yield
+
+
+def pooling(program: str) -> str:
+    """Transaction mode needs the pooler to track prepared statements, which it can since 1.21."""
+    version = tuple(int(part) for part in re.findall(r"\d+", output_of(program, "--version"))[:2])
+    if version >= (1, 21):
+        return "pool_mode = transaction\nmax_prepared_statements = 200"
+    return "pool_mode = session\ndefault_pool_size = 64"
