@@ -11,14 +11,17 @@ declare
 begin
     return (
         select json_build_object(
-            'due', count(*) filter (where due_at <= at),
-            'oldest_due_seconds', round(extract(epoch from at - min(due_at) filter (where due_at <= at)), 3),
-            'in_flight', count(*) filter (where leased_at > at - hookspin.lease_duration())
+            'due', sum(due), 'oldest_due_seconds', round(extract(epoch from at - min(oldest)), 3), 'in_flight', sum(in_flight)
         )
         from (
-            select due_at, leased_at from hookspin.queue where stage in ('ready', 'leased')
+            select count(*) as due, min(due_at) as oldest, 0 as in_flight from hookspin.queue where stage = 'ready'
             union all
-            (select due_at, null from hookspin.queue where stage = 'waiting' and due_at <= at order by due_at)
+            select count(*), min(due_at), 0
+            from (select due_at from hookspin.queue where stage = 'waiting' and due_at <= at order by due_at) as retries
+            union all
+            select count(*) filter (where due_at <= at), min(due_at) filter (where due_at <= at),
+                count(*) filter (where leased_at > at - hookspin.lease_duration())
+            from hookspin.queue where stage = 'leased'
         ) as unfinished
     );
 end $$;

@@ -47,13 +47,11 @@ as $$
 declare
     max_examined constant integer := 1000;
     max_queued constant integer := 200;
-    subscription constant hookspin.subscriptions := hookspin.lock_subscription(workspace_id, subscription_id);
+    subscription constant hookspin.subscriptions := hookspin.lock_own_subscription(workspace_id, subscription_id, caller);
     examined uuid[];
     owed uuid[];
 begin
-    if not hookspin.may_see(caller, subscription.contract) then
-        perform hookspin.refuse('PT404', 'there is no such subscription in this workspace');
-    elsif not (select self_service from hookspin.contracts where name = subscription.contract) then
+    if not (select self_service from hookspin.contracts where name = subscription.contract) then
         perform hookspin.refuse('PT422', format('the %s contract has no bulk recovery: replay each delivery', subscription.contract));
     elsif since is null then
         perform hookspin.refuse('PT422', 'since must be a time');
