@@ -1,19 +1,21 @@
 -- What the automcp and hermes envelopes share. Their bodies are built from typed fields, so no
 -- free text can reach a receiver.
 
+create or replace function hookspin.uuid_or_null(candidate text) returns uuid
+language sql immutable as $$
+    select substring(candidate collate "C", '(?i)^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$')::uuid
+$$;
+
 create or replace function hookspin.envelope_workspace(workspace_id text) returns uuid
 language plpgsql as $$
+declare
+    id constant uuid := hookspin.uuid_or_null(workspace_id);
 begin
-    if (workspace_id collate "C" ~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$') is not true then
+    if id is null then
         perform hookspin.refuse('PT422', 'run events and task events need a workspace id that is a UUID');
     end if;
-    return workspace_id::uuid;
+    return id;
 end $$;
-
-create or replace function hookspin.envelope_time(event_id uuid) returns text
-language sql stable as $$
-    select to_char(hookspin.id_time(event_id) at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')
-$$;
 
 -- `generated_keys` names the body's keys that hold the event's own id and time. A repeat under an
 -- idempotency key must agree with the first event in all the others.

@@ -24,7 +24,7 @@ begin
     end if;
 
     select to_json(envelope) into body from (
-        select event_id as id, event_type as type, 1 as version, hookspin.envelope_time(event_id) as "createdAt",
+        select event_id as id, event_type as type, 1 as version, hookspin.utc_text(hookspin.id_time(event_id)) as "createdAt",
             hookspin.envelope_workspace(workspace) as "workspaceId", app_id as "appId", subject_id as "subjectId",
             trunc(resource_version)::text as "resourceVersion", state
     ) as envelope;

@@ -44,7 +44,7 @@ begin
     end if;
 
     select to_json(envelope) into body from (
-        select 1 as schema_version, event_id, event_type, hookspin.envelope_time(event_id) as occurred_at,
+        select 1 as schema_version, event_id, event_type, hookspin.utc_text(hookspin.id_time(event_id)) as occurred_at,
             hookspin.envelope_workspace(workspace) as workspace_id, task_id, task_version, actor_id, connection_id,
             event_id as correlation_id
     ) as envelope;
