@@ -181,14 +181,23 @@ fn bad_line(number: usize, error: &serde_json::Error) -> anyhow::Error {
 }
 
 fn send(batch: &Batch, workspace: &Workspace) -> Result<Value> {
-    let (first, last) = (
-        batch.line_numbers[0],
-        batch.line_numbers[batch.line_numbers.len() - 1],
-    );
     workspace
         .client
         .post(&workspace.url(&["events", "batch"])?, batch)
-        .with_context(|| format!("in the batch of lines {first} to {last}"))
+        .map_err(|error| {
+            // The component names an event by its place in the batch.
+            let message = error.to_string();
+            let located = message
+                .strip_prefix("events[")
+                .and_then(|rest| rest.split_once("]: "))
+                .and_then(|(index, cause)| {
+                    Some(format!(
+                        "line {}: {cause}",
+                        batch.line_numbers.get(index.parse::<usize>().ok()?)?
+                    ))
+                });
+            Kind::of(&error).because(located.unwrap_or(message))
+        })
 }
 
 fn open(path: &Path) -> Result<impl BufRead + use<>> {

@@ -97,7 +97,17 @@ pub fn load_rights(database: &mut Client, role: &str) -> Result<Rights> {
 
 fn read_object(row: &Row, by_name: &HashMap<String, Vec<(Id, Link)>>) -> Object {
     let mut links = Vec::new();
-    for word in row.get::<_, Vec<&str>>("words") {
+    let words: Vec<&str> = row.get("words");
+    let mut search_path: Option<String> = row.get("search_path");
+    if words.contains(&"search_path") {
+        // A body that sets the path may put any schema that it mentions there.
+        search_path = Some(format!(
+            "{},{}",
+            search_path.unwrap_or_default(),
+            words.join(",")
+        ));
+    }
+    for word in words {
         // In `a.b.c`, either pair can be a schema and an object.
         let parts: Vec<_> = word.split('.').collect();
         let names = parts
@@ -112,7 +122,7 @@ fn read_object(row: &Row, by_name: &HashMap<String, Vec<(Id, Link)>>) -> Object 
         label: row.get("label"),
         owner: row.get("owner"),
         runs_as_owner: row.get("runs_as_owner"),
-        search_path: row.get("search_path"),
+        search_path,
         is_trigger: row.get("is_trigger"),
         is_opaque: row.get("is_opaque"),
         is_for_applications: row.get("is_for_applications"),

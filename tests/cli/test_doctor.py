@@ -1,0 +1,189 @@
+import json
+
+import jwt
+import pytest
+
+from support.receiver import Reply
+
+READER = "returns bigint language sql {} as 'select count(*) from hookspin.secrets'"
+DEFINER = READER.format("security definer")
+HIDDEN = "create schema hidden;"
+DYNAMIC = "returns void language plpgsql {} as $$ begin execute $1; end $$"
+NO_PUBLIC = "revoke all on function {} from public;"
+
+# What is planted, and what the failure must say.
+LEAKS = {
+    "a grant on a table": ("grant select (sealed) on hookspin.secrets to anon", "anon can use hookspin.secrets"),
+    "one of our roles": ("grant hookspin_publisher to authenticated", "authenticated can use hookspin.publish"),
+    "a view": (
+        "create view leak as select * from hookspin.secrets; grant select on leak to anon",
+        "anon can reach public.leak -> hookspin.secrets",
+    ),
+    "a view on a hidden view": (
+        f"""{HIDDEN} create view hidden.inside as select * from vault.decrypted_secrets;
+        create view leak as select * from hidden.inside; grant select on leak to public""",
+        "PUBLIC can reach public.leak -> hidden.inside -> vault.decrypted_secrets",
+    ),
+    "a materialized view": (
+        "create materialized view leak as select * from hookspin.events; grant select on leak to authenticated",
+        "authenticated can reach public.leak -> hookspin.events",
+    ),
+    "a view on pg_net's queue": (
+        "create view leak with (security_invoker) as table net.http_request_queue; grant select on leak to anon",
+        "public.leak -> net.http_request_queue",
+    ),
+    "a definer": (f"create function leak() {DEFINER}", "public.leak() -> hookspin.secrets"),
+    "quotes and spaces": (
+        """create function leak() returns bigint language sql security definer
+        as 'select count(*) from "hookspin" . SECRETS'""",
+        "public.leak() -> hookspin.secrets",
+    ),
+    "a search path that a callee inherits": (
+        f"""{HIDDEN} create function hidden.peek() returns text language plpgsql
+            as 'begin return (select min(sealed) from secrets); end';
+        create function leak() returns text language sql security definer set search_path = hookspin
+            as 'select hidden.peek()'""",
+        "public.leak() -> hidden.peek() -> hookspin.secrets",
+    ),
+    "a search path that the body sets": (
+        """create function leak() returns text language plpgsql security definer
+        as 'begin set local search_path = hookspin; return (select min(sealed) from secrets); end'""",
+        "public.leak() -> hookspin.secrets",
+    ),
+    "an invoker that is bound to a hidden definer": (
+        f"{HIDDEN} create function hidden.peek() {DEFINER}; create function leak() returns bigint return hidden.peek()",
+        "public.leak() -> hidden.peek() -> hookspin.secrets",
+    ),
+    "a worker function": (
+        "create function leak() returns json language sql security definer as 'select hookspin.run_status()'",
+        "public.leak() -> hookspin.run_status()",
+    ),
+    "a trigger": (
+        """create table notes (text text); grant insert on notes to anon;
+        create function fill() returns trigger language plpgsql security definer
+            as 'begin new.text := (select min(sealed) from hookspin.secrets); return new; end';
+        create trigger fill before insert on notes for each row execute function fill()""",
+        "anon can reach public.notes -> public.fill() -> hookspin.secrets",
+    ),
+    "a definer with dynamic SQL": (
+        f"create function leak(text) {DYNAMIC.format('security definer')}",
+        "cannot tell what public.leak(text) does",
+    ),
+    "an exposed invoker with dynamic SQL": (f"create function leak(text) {DYNAMIC.format('')}", "its rights on net"),
+    "an admin function for anyone": (
+        "grant execute on function list_webhook_subscriptions to anon",
+        "anon can reach public.list_webhook_subscriptions(text)",
+    ),
+    "a login": ("alter role anon login", "anon can log in"),
+    "an exposed schema": (
+        "alter role authenticator in database platform set pgrst.db_schemas = 'public,net'",
+        "holds net",
+    ),
+    "a search path": ('alter role anon in database platform set search_path = "$user", vault', "holds vault"),
+    "unknown exposure": ("alter role authenticator in database platform reset all", "set PGRST_DB_SCHEMAS"),
+    "an old ledger": ("delete from hookspin.migrations where version > 1", "run `hookspin migrate`"),
+}
+
+HARMLESS = f"""
+    create view own_rights with (security_invoker = true) as table hookspin.secrets;
+    grant select on own_rights to anon;
+    create function as_caller() {READER.format("")};
+    create function not_granted() {DEFINER}; {NO_PUBLIC.format("not_granted")}
+    {HIDDEN} create function hidden.out_of_reach() {DEFINER};
+    create table events (id integer); grant all on events to authenticated;
+    create function announce() returns trigger language plpgsql security definer set search_path = public as $$
+    begin
+        perform hookspin.publish('acme', 'counted', to_json((select count(*) from events)));
+        perform net.http_post('http://127.0.0.1');
+        return new;
+    end $$;
+    create trigger announce after insert on events for each row execute function announce();
+"""
+
+
+@pytest.fixture
+def doctor(cli, platform):
+    def examine(*arguments, **env):
+        result = cli("doctor", "--json", *arguments, env={"DATABASE_URL": platform.owner_url, **env})
+        findings = json.loads(result.stdout)["findings"]
+        said = {level: "\n".join(f["message"] for f in findings if f["level"] == level) for level in ("fail", "note")}
+        assert result.returncode == bool(said["fail"])
+        return said
+
+    return examine
+
+
+def test_a_clean_database_passes_with_its_wrappers_and_its_own_publishers(doctor, platform):
+    platform.execute(HARMLESS)
+    said = doctor("--audit-only")
+    assert said["fail"] == ""
+    assert "PUBLIC can use the schema net" in said["note"]
+    assert "public.events -> public.announce() -> hookspin.publish(" in said["note"]
+
+
+@pytest.mark.parametrize("name", LEAKS)
+def test_a_planted_leak_fails_the_audit(doctor, platform, name):
+    leak, expected = LEAKS[name]
+    platform.execute(leak)
+    assert expected in doctor("--audit-only")["fail"]
+
+
+def test_what_the_audit_cannot_establish_can_be_stated(doctor, platform):
+    platform.execute(LEAKS["a definer with dynamic SQL"][0])
+    platform.execute(LEAKS["unknown exposure"][0])
+    stated = {"PGRST_DB_SCHEMAS": "public", "PGRST_DB_EXTRA_SEARCH_PATH": "public, extensions"}
+    assert doctor("--audit-only", "--reviewed", "public.leak", **stated)["fail"] == ""
+    platform.execute(f"drop function leak; create function leak() {DEFINER}")
+    assert "hookspin.secrets" in doctor("--audit-only", "--reviewed", "public.leak", **stated)["fail"]
+
+
+def test_the_live_api_is_asked_as_each_caller(doctor, receiver):
+    """The receiver plays PostgREST."""
+    human, oauth = (jwt.encode(claims, "k" * 32) for claims in ({"sub": "u"}, {"sub": "u", "client_id": "c"}))
+    env = {
+        "HOOKSPIN_REST_URL": f"{receiver.url}/rest/v1",
+        "HOOKSPIN_REST_ANON_KEY": "anon-key",
+        "HOOKSPIN_REST_HUMAN_TOKEN": human,
+        "HOOKSPIN_REST_OAUTH_TOKEN": oauth,
+    }
+    served = set()
+
+    def describe(request):
+        profile = request.headers.get("accept-profile" if request.method == "GET" else "content-profile")
+        return request.headers["authorization"].split()[1], request.method, profile
+
+    def postgrest(request):
+        is_served = describe(request)[2] is None or describe(request) in served
+        return Reply(404) if is_served else Reply(406, body=b'{"code": "PGRST106"}')
+
+    receiver.reply(postgrest)
+    assert doctor("--audit-only", **env)["fail"] == ""
+    assert set(map(describe, receiver.requests)) >= {
+        (token, method, schema)
+        for token in ("anon-key", human, oauth)
+        for method in ("GET", "POST")
+        for schema in ("hookspin", "net", "vault", "pgmq", "cron")
+    }
+    assert "client_id" in doctor("--audit-only", **env | {"HOOKSPIN_REST_OAUTH_TOKEN": human})["fail"]
+    served.add((oauth, "POST", "net"))
+    assert "Content-Profile: net from an OAuth client" in doctor("--audit-only", **env)["fail"]
+    receiver.reply(401)
+    assert "with 401" in doctor("--audit-only", **env)["fail"]
+
+
+def test_the_component_is_checked_for_its_keys_and_guard(doctor, platform, start_app):
+    # This allowlist denies the guard's probe, so it opens no connection.
+    app = start_app(db=platform, egress="allowlist", allowed_host_2=None)
+    env = {"HOOKSPIN_URL": app.url, "HOOKSPIN_API_KEY": app.api_key, "WEBHOOK_WORKER_SECRET": app.worker_key}
+    assert doctor(**env)["fail"] == ""
+    assert "HOOKSPIN_URL" in doctor()["fail"]
+    assert "HOOKSPIN_API_KEY was refused" in doctor(**env | {"HOOKSPIN_API_KEY": "x" * 40})["fail"]
+    assert "is the same as" in doctor(**env | {"WEBHOOK_SIGNING_SECRET": app.api_key})["fail"]
+    platform.execute("insert into hookspin.sealing_keys values ('lost')")
+    assert "sealing_key" in doctor(**env)["fail"]
+    platform.execute("delete from hookspin.sealing_keys")
+
+    app.kill()
+    app.variables["egress"] = "open"
+    app.start()
+    assert "egress is open" in doctor(**env)["fail"]
