@@ -82,7 +82,7 @@ as $$
 declare
     lowest constant uuid := greatest(hookspin.first_id_at(coalesce(since, '-infinity')), hookspin.first_sibling_id(event_id));
     before uuid := least(cursor, hookspin.first_id_at(coalesce(until, 'infinity')), hookspin.last_sibling_id(event_id));
-    items json[] := '{}';
+    items json[] := '{}'::json[];
     how_many integer;
     scan record;
 begin

@@ -6,7 +6,7 @@ create or replace function hookspin.lock_delivery(caller text, workspace_id text
 returns hookspin.subscriptions
 language plpgsql as $$
 declare
-    subscription_id constant uuid := hookspin.get_delivery(caller, workspace_id, delivery_id) ->> 'subscriptionId';
+    subscription_id constant uuid := (hookspin.get_delivery(caller, workspace_id, delivery_id) ->> 'subscriptionId')::uuid;
 begin
     if (select state = 'deleted' from hookspin.subscriptions where id = subscription_id) then
         perform hookspin.refuse('PT409', 'this delivery''s subscription was deleted');

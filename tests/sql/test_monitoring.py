@@ -1,0 +1,67 @@
+"""The backlog, the counters and the overview."""
+
+from datetime import UTC, datetime
+
+from support.history import History, refused
+from support.worker import Worker, change, publish, publish_many, subscribe
+
+
+def test_the_backlog_ages_when_the_scheduler_stops(db):
+    db.freeze()
+    subscribe(db, wait_seconds=[100, 100])
+    paused = subscribe(db, "resting")
+    change(db, paused, state="paused")
+    publish(db, "resting")
+    publish_many(db, 2)
+    worker, history = Worker(db), History(db)
+    retried, _lost = worker.claim()
+    worker.report(retried, 503, retry_after_seconds=300)
+    assert history.call("backlog") == {"due": 0, "oldest_due_seconds": None, "in_flight": 1}
+
+    publish(db)
+    db.advance(90)
+    assert history.call("backlog") == {"due": 1, "oldest_due_seconds": 90, "in_flight": 0}
+    db.advance(910)
+    assert history.call("backlog") == {"due": 3, "oldest_due_seconds": 1000, "in_flight": 0}
+
+
+def test_counters_and_series_count_live_and_folded_runs_once(db):
+    db.freeze(datetime(2030, 1, 1, 12, 0, 30, tzinfo=UTC))
+    subscribe(db)
+    publish_many(db, 3)
+    Worker(db).drain()
+    db.advance(600)
+    publish(db)
+    Worker(db).drain(500)
+    assert db.one("select count(*) from hookspin.activity") == 1
+    history = History(db)
+
+    metrics = history.call("metrics")
+    assert [metrics[name] for name in ("succeeded", "failed", "duration_ms", "failing")] == [3, 1, 40, 1]
+    series = history.call("overview", hours=1)["series"]
+    assert len(series) == 61
+    assert [period for period in series if period["averageMs"] is not None] == [
+        {"at": "2030-01-01T12:00:00.000000Z", "succeeded": 3, "failed": 0, "averageMs": 10},
+        {"at": "2030-01-01T12:10:00.000000Z", "succeeded": 0, "failed": 1, "averageMs": 10},
+    ]
+    month = history.call("overview", hours=720)["series"]
+    assert (len(month), month[-1]["succeeded"], month[-1]["failed"]) == (61, 3, 1)
+    with refused("PT422", "hours"):
+        history.call("overview", hours=0)
+
+
+def test_the_worst_endpoints_come_first_and_show_only_their_origin(db):
+    for workspace, failures in [("bad", 1), ("worse", 3), ("deleted", 4)]:
+        subscription = subscribe(db, workspace, url=f"https://{workspace}.example.com/secret?secret")
+        publish_many(db, failures, workspace)
+    Worker(db).drain(503)
+    change(db, subscription, state="deleted")
+    history = History(db)
+
+    worst = history.call("overview")["worstEndpoints"]
+    assert [(each["origin"], each["failures"], each["lastStatus"]) for each in worst] == [
+        ("https://worse.example.com", 3, 503),
+        ("https://bad.example.com", 1, 503),
+    ]
+    db.advance(25 * 3600)
+    assert history.call("overview")["worstEndpoints"] == []
