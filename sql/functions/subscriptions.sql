@@ -2,7 +2,7 @@
 -- URL's origin, and a workspace token only the self-service contracts.
 
 create or replace function hookspin.subscription_json(subscription hookspin.subscriptions, caller text) returns json
-language plpgsql stable as $$
+language plpgsql as $$
 declare
     lane hookspin.lanes;
 begin
