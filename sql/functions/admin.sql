@@ -7,7 +7,7 @@ create or replace function hookspin.require_human_admin(workspace_id text) retur
 language plpgsql as $$
 declare
     -- The setting reads as empty after a transaction that set it has ended.
-    claims constant jsonb := nullif(current_setting('request.jwt.claims', true), '');
+    claims constant jsonb := nullif(current_setting('request.jwt.claims', true), '')::jsonb;
     user_id constant uuid := hookspin.uuid_or_null(claims ->> 'sub');
 begin
     if (claims ->> 'role' = 'authenticated' and claims ->> 'sub' <> '') is not true then

@@ -5,7 +5,7 @@ create or replace function hookspin.publish_run_event(
 ) returns uuid
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-    event_types constant text[] := '{run.state_changed, run.completed, run.failed, run.outcome_unknown, approval.required}';
+    event_types constant text[] := '{run.state_changed, run.completed, run.failed, run.outcome_unknown, approval.required}'::text[];
     workspace constant text := concat(workspace_id);
     event_id constant uuid := hookspin.new_event_id(hookspin.clock());
     body text;
