@@ -69,9 +69,10 @@ class Worker:
     def exchange(
         self, results: Iterable[dict[str, object]] = (), slots: int = 0, busy: dict[str, int] | None = None
     ) -> list[Attempt]:
-        """Exactly one statement. `busy` gives the slots that each workspace already has in this run."""
+        """Exactly one statement, which only records when it has no slots. `busy` gives each workspace's slots."""
         reported, taken = json.dumps(list(results), default=str), json.dumps(busy or {})
-        arguments = [self.run_id, self.schema_version, self.key_ids, reported, slots, taken, self.max_budget_ms]
+        budget = self.max_budget_ms if slots else 0
+        arguments = [self.run_id, self.schema_version, self.key_ids, reported, slots, taken, budget]
         *claims, last = self.connection.execute(EXCHANGE, arguments).fetchall()
         self.more = last.more
         return [

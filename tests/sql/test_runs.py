@@ -1,0 +1,68 @@
+import psycopg
+import pytest
+
+from support.worker import Worker, only_delivery, publish, publish_many, subscribe
+
+
+def start_run(worker, *, only_if_unattended=False):
+    arguments = [worker.schema_version, worker.key_ids, only_if_unattended]
+    [(run,)] = worker.connection.execute("select hookspin.start_run(%s, %s, 27000, 27000, %s)", arguments)
+    return run["id"]
+
+
+@pytest.mark.parametrize(
+    ("unfit", "fix"),
+    [
+        ({"key_ids": ["another-key"]}, "sealing_key"),
+        ({"key_ids": None}, "sealing_key"),
+        ({"schema_version": 0}, "deploy the newer component"),
+        ({"schema_version": 1000}, "hookspin migrate"),
+    ],
+)
+def test_an_unfit_worker_claims_nothing_but_may_still_report(db, worker, unfit, fix):
+    subscribe(db)
+    publish(db)
+    flying = worker.claim_one()
+    subscribe(db, "other")
+    publish(db, "other")
+    vars(worker).update(unfit)
+    for call in (worker.claim, lambda: start_run(worker)):
+        with pytest.raises(psycopg.Error, match=fix) as refusal:
+            call()
+        assert refusal.value.sqlstate == "PT503"
+    worker.report(flying)
+    assert (only_delivery(db).ending, only_delivery(db, "other").attempt_count) == ("delivered", 0)
+
+
+def test_an_exchange_with_nothing_to_do_still_returns_a_row(worker):
+    # Spin never answers a query that has no rows.
+    for slots in 0, 10:
+        arguments = [worker.run_id, worker.schema_version, worker.key_ids, slots]
+        rows = worker.connection.execute("select more from hookspin.exchange(%s, %s, %s, '[]', %s, '{}', 1)", arguments)
+        assert rows.fetchall() == [(False,)]
+
+
+def test_a_spare_run_starts_only_when_none_is_claiming(db, worker):
+    running = start_run(worker, only_if_unattended=True)
+    assert running is not None
+    assert start_run(worker, only_if_unattended=True) is None
+    worker.connection.execute("select hookspin.end_run(%s)", [running])
+    assert start_run(worker, only_if_unattended=True) is not None
+    # That one is killed, and so never ends.
+    db.advance(4)
+    assert start_run(worker, only_if_unattended=True) is not None
+
+
+def test_the_counts_of_ended_and_killed_runs_reach_the_totals_once(db, worker):
+    subscribe(db, wait_seconds=[86400])
+    publish_many(db, 3)
+    worker.drain()
+    worker.connection.execute("select hookspin.end_run(%s)", [worker.run_id])
+    publish_many(db, 2)
+    Worker(db).drain(500)
+    for _ in range(2):
+        db.advance(3600)
+        Worker(db)
+    for table in "totals", "activity":
+        assert db.one(f"select sum(succeeded) as a, sum(failed) as b from hookspin.{table}") == (3, 2)
+    assert db.one("select count(*) from hookspin.runs") == 1

@@ -1,0 +1,86 @@
+from collections import Counter
+
+import pytest
+
+from support.worker import change, deliveries, only_delivery, publish, publish_many, subscribe
+
+
+def endings(db):
+    return Counter(row.ending for row in deliveries(db))
+
+
+def test_a_paused_subscription_queues_and_spends_nothing(db, worker):
+    subscription = subscribe(db)
+    publish_many(db, 2)
+    succeeding, failing = worker.claim()
+    change(db, subscription, state="paused")
+    worker.exchange([succeeding.result(200), failing.result(500)])
+    # More than two of the batches in which work is held and released.
+    publish_many(db, 2100)
+    db.advance(30 * 86400)
+    assert worker.claim() == []
+    assert sum(row.attempt_count for row in deliveries(db)) == 2
+
+    change(db, subscription, state="active")
+    assert len(worker.drain()) == 2101
+    assert endings(db) == {"delivered": 2102}
+
+
+def test_a_pause_that_is_being_committed_stops_the_claim(db, worker):
+    subscription = subscribe(db)
+    publish(db)
+    pauser = db.connect(autocommit=False)
+    pauser.execute("select hookspin.lock_subscription('acme', %s)", [subscription])
+    pauser.execute("update hookspin.subscriptions set state = 'paused'")
+    assert worker.claim() == []
+    pauser.commit()
+    assert worker.claim() == []
+    assert only_delivery(db).attempt_count == 0
+
+
+@pytest.mark.parametrize("state", ["disabled", "deleted"])
+def test_stopping_cancels_work_in_every_stage_and_what_commits_late(db, worker, state):
+    subscription = subscribe(db, ordered=True)
+    for _ in range(2):
+        publish(db, ordering_key="a")
+    worker.report(worker.claim_one(), 500)
+    change(db, subscription, state="paused")
+    publish_many(db, 2100)
+    worker.claim()
+    publish(db)
+    assert {row.stage for row in deliveries(db)} == {"waiting", "blocked", "held", "ready"}
+    slow = db.connect(autocommit=False)
+    slow.execute("select hookspin.publish('acme', 'invoice.paid', '{}')")
+
+    change(db, subscription, state=state)
+    publish(db)
+    assert worker.claim() == []
+    assert endings(db) == {f"subscription_{state}": 2103}
+    slow.commit()
+    assert worker.claim() == []
+    assert endings(db) == {f"subscription_{state}": 2104}
+
+
+@pytest.mark.parametrize("ending", ["subscription_disabled", "subscription_deleted", "cancel_requested"])
+def test_an_attempt_in_flight_is_recorded_and_only_a_success_stands(db, worker, ending):
+    subscription = subscribe(db)
+    publish_many(db, 3)
+    succeeding, failing, lost = worker.claim()
+    if ending == "cancel_requested":
+        db.execute("update hookspin.queue set cancel_requested = true")
+    else:
+        change(db, subscription, state=ending.removeprefix("subscription_"))
+    assert worker.claim() == []
+    assert endings(db) == {None: 3}
+
+    worker.exchange([succeeding.result(204), failing.result(503)])
+    db.advance(60)
+    assert worker.claim() == []
+    closed = db.rows(
+        "select id, ending::text, category::text from hookspin.finished join hookspin.attempts on delivery_id = id"
+    )
+    assert set(closed) == {
+        (succeeding.delivery_id, "delivered", "success"),
+        (failing.delivery_id, ending, "http_error"),
+        (lost.delivery_id, ending, "interrupted"),
+    }
