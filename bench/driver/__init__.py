@@ -1,0 +1,1 @@
+"""Runs the benchmarks. scripts/bench starts it."""
