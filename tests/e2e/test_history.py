@@ -87,7 +87,6 @@ def test_reading_replaying_and_cancelling_as_each_kind_of_caller(app, db, receiv
     subscribe(db, contract="automcp", state="paused")
     [hidden] = publish_many(db, 1, contract="automcp")
     assert (len(app.deliveries()), len(answer(reader.get(f"{ACME}/deliveries"), 200)["data"])) == (2, 1)
-    operator_token = app.client(answer(app.api.post("/v1/operator-tokens"), 201)["token"])
     for client, request, status in [
         (reader, f"GET {ACME}/events/{hidden}", 404),
         (reader, f"POST {path}/replay", 403),
@@ -98,7 +97,7 @@ def test_reading_replaying_and_cancelling_as_each_kind_of_caller(app, db, receiv
         (manager, f"DELETE {ACME}", 403),
         (app.operator, f"DELETE {ACME}", 403),
         (app.operator, f"POST {ACME}/subscriptions/{subscription}/recover", 403),
-        (operator_token, "PUT /v1/retention", 403),
+        (app.operator, "PUT /v1/retention", 403),
         (app.http, "GET /metrics", 401),
         (app.api, f"GET {ACME}/deliveries?state=lost", 422),
         (app.api, f"GET {ACME}/deliveries?status=failed", 422),
@@ -158,10 +157,10 @@ def test_events_are_paged_pruned_by_runs_and_erased(app, db, receiver):
     db.advance(timedelta(days=8))
     recent = app.publish()
     assert answer(app.operator.get("/v1/retention"), 200) == {"days": None}
-    assert answer(app.operator.put("/v1/retention", json={"days": 7}), 200) == {"days": 7}
+    assert answer(app.api.put("/v1/retention", json={"days": 7}), 200) == {"days": 7}
     app.dispatch()
     assert [delivery["eventId"] for delivery in app.deliveries()] == [recent]
-    assert answer(app.operator.put("/v1/retention", json={"days": None}), 200) == {"days": None}
+    assert answer(app.api.put("/v1/retention", json={"days": None}), 200) == {"days": None}
 
     assert answer(app.api.delete(ACME), 200) == {"erased": 2, "done": True}
     for things in ("events", "deliveries", "subscriptions"):

@@ -4,18 +4,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{Call, Json, Result, Role, Route, allow},
+    api::{Call, Json, Result, Route, allow},
     ledger::parameters,
 };
-
-/// An operator's token lives in a browser, and so may not delete history.
-const KEY_HOLDERS: &[Role] = &[Role::Api, Role::OperatorKey];
 
 pub fn routes() -> Vec<Route> {
     vec![
         Route::new("GET /v1/retention", allow::OPERATORS, get_retention)
             .named("getRetention", "Read how long history is kept"),
-        Route::new("PUT /v1/retention", KEY_HOLDERS, set_retention)
+        Route::new("PUT /v1/retention", allow::API_KEY, set_retention)
             .named("setRetention", "Set how long history is kept"),
         Route::new("DELETE /v1/workspaces/{workspace}", allow::API_KEY, erase).named(
             "eraseWorkspace",
