@@ -37,7 +37,8 @@ begin
                 last_category = coalesce((batch.failed[1]).category, last_category),
                 last_status = case when batch.failed is null then last_status else (batch.failed[1]).status end
             from batch
-            where lanes.subscription_id = batch.subscription_id
+            -- An equality would let the planner walk all lanes and look each up among ours.
+            where lanes.subscription_id between batch.subscription_id and batch.subscription_id
             returning lanes as lane, batch.failed is not null as failed, batch.gone_at
         )
         select * from updated where failed or (lane).probe_at is not null

@@ -16,7 +16,8 @@ begin
         -- The probe's result sets the next one's time. This only covers a probe that is lost.
         probe_at = case when probe_at is not null then lease_ends_at end
     from unnest(picks) as pick
-    where lanes.subscription_id = pick.subscription_id;
+    -- An equality would let the planner walk all lanes and look each up among ours.
+    where lanes.subscription_id between pick.subscription_id and pick.subscription_id;
 
     perform hookspin.log_claim(pick.subscription_id, cardinality(pick.places), pick.rate_seconds, at)
     from unnest(picks) as pick
