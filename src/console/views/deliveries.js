@@ -1,4 +1,4 @@
-/** @import { Delivery, List, Page, Screen, Subscription } from "../types.js" */
+/** @import { Delivery, List, Page, Parameters, Screen, Subscription } from "../types.js" */
 /** @import { Tone } from "../lib/widgets.js" */
 import { ApiError, get, messageOf } from "../lib/api.js";
 import { field, form, input, select } from "../lib/controls.js";
@@ -100,6 +100,18 @@ function filterForm(page, urls) {
 }
 
 /**
+ * The API bounds the work of a call, so a rare match may lie beyond several empty pages.
+ * @param {Page} page
+ * @param {Parameters} parameters
+ * @returns {Promise<List<Delivery>>}
+ */
+async function search(page, parameters, callsLeft = 8) {
+  const list = await get(`${page.root}/deliveries`, { ...parameters, limit: 25 });
+  const goesOn = list.data.length === 0 && list.nextCursor && callsLeft > 1;
+  return goesOn ? search(page, { ...parameters, cursor: list.nextCursor }, callsLeft - 1) : list;
+}
+
+/**
  * @param {Page} page
  * @returns {Promise<Screen>}
  */
@@ -109,7 +121,7 @@ export async function deliveriesView(page) {
   let advice = "Try a wider filter.";
   /** @type {[List<Delivery>, List<Subscription>]} */
   const [list, endpoints] = await Promise.all([
-    get(`${page.root}/deliveries`, { ...filters, cursor, limit: 25 }).catch((error) => {
+    search(page, { ...filters, cursor }).catch((error) => {
       // A refused filter leaves the form in place, so that it can be corrected.
       if (!(error instanceof ApiError && [400, 422].includes(error.status))) throw error;
       advice = messageOf(error);
@@ -120,9 +132,12 @@ export async function deliveriesView(page) {
   const urls = new Map(endpoints.data.map(({ id, url }) => [id, url]));
   const nameEndpoint = (/** @type {string} */ id) => urls.get(id) ?? (endpoints.nextCursor ? id : "Deleted endpoint");
   const clear = el("a", { class: "button", href: page.link("deliveries") }, "Clear filters");
-  const nothing = Object.values(filters).some(Boolean)
-    ? placeholder("search", el("h2", {}, "No deliveries match"), advice, clear)
-    : placeholder("arrow", el("h2", {}, "No deliveries yet"), "Each event sent to an endpoint will be listed here.");
+  if (list.nextCursor) advice = "Not all have been searched yet. Choose Older to go on.";
+  const title = cursor || list.nextCursor ? "No matches on this page" : "No deliveries match";
+  const nothing =
+    cursor || list.nextCursor || Object.values(filters).some(Boolean)
+      ? placeholder("search", el("h2", {}, title), advice, clear)
+      : placeholder("arrow", el("h2", {}, "No deliveries yet"), "Each event sent to an endpoint will be listed here.");
   return {
     title: "Deliveries",
     content: [

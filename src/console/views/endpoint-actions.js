@@ -24,8 +24,8 @@ function showSecret(secret) {
 
 /** @param {Page} page */
 export async function addEndpoint(page) {
-  const { fields, read } = endpointForm();
-  const submit = () => send("POST", `${page.root}/subscriptions`, read());
+  const { fields, save } = endpointForm();
+  const submit = () => save("POST", `${page.root}/subscriptions`);
   /** @type {{ id: string, secret: string } | undefined} */
   const added = await dialog("Add an endpoint", fields, { label: "Add endpoint", submit });
   if (!added) return;
@@ -68,8 +68,8 @@ export function endpointActions(page, endpoint) {
 
   return {
     async edit() {
-      const { fields, read } = endpointForm(endpoint);
-      const submit = () => send("PATCH", path, read());
+      const { fields, save } = endpointForm(endpoint);
+      const submit = () => save("PATCH", path);
       if (await dialog("Edit endpoint", fields, { label: "Save changes", submit })) await finish("Changes saved.");
     },
 

@@ -1,6 +1,16 @@
 /** @import { Subscription } from "../types.js" */
+import { messageOf, send } from "../lib/api.js";
 import { button, field, input } from "../lib/controls.js";
 import { el } from "../lib/dom.js";
+
+/** The form's words for the API's field names, which its refusals use. */
+const WORDING = new Map([
+  ["eventTypes", "the event types"],
+  ["retrySchedule", "the retry schedule"],
+  ["rateLimit", "the rate limit"],
+  ["perSeconds", "a period"],
+  ["maxInFlight", "requests at once"],
+]);
 
 /**
  * @param {HTMLInputElement} control
@@ -44,13 +54,16 @@ function headerEditor(savedNames) {
     read() {
       const entries = pairs.map(([name, value]) => [name.value.trim(), value.value.trim()]);
       const given = entries.filter(([name, value]) => name || value);
-      return editor.hidden || (given.length === 0 && !replace.checked) ? undefined : Object.fromEntries(given);
+      if (editor.hidden || (given.length === 0 && !replace.checked)) return undefined;
+      const headers = Object.fromEntries(given);
+      if (Object.keys(headers).length < given.length) throw new Error("Give each header only once.");
+      return headers;
     },
   };
 }
 
 /**
- * The server checks every value, and its refusal is shown as it comes.
+ * It is the server that judges the values.
  * @param {Subscription} [saved]
  */
 export function endpointForm(saved) {
@@ -82,7 +95,7 @@ export function endpointForm(saved) {
       description: description.value.trim(),
       eventTypes: words(eventTypes),
       retrySchedule: readSchedule(),
-      rateLimit: count === null ? null : { count, perSeconds: numberOrNull(ratePeriod) },
+      rateLimit: count === null ? null : { count, perSeconds: Number(ratePeriod.value) },
       maxInFlight: numberOrNull(inFlight),
       ordered: ordered.checked,
       captureResponses: capture.checked,
@@ -117,10 +130,16 @@ export function endpointForm(saved) {
         ),
       ),
     ],
-    /** Only what was changed, so that saving does not undo someone else's edit to another field. */
-    read() {
+    /**
+     * Sends only what was changed, so that saving does not undo someone else's edit to another field.
+     * @param {"POST" | "PATCH"} method
+     * @param {string} path
+     */
+    save(method, path) {
       const changed = Object.entries(values()).filter(([name, value]) => JSON.stringify(value) !== atFirst.get(name));
-      return Object.fromEntries(changed);
+      return send(method, path, Object.fromEntries(changed)).catch((error) => {
+        throw new Error(messageOf(error).replace(/\w+/g, (word) => WORDING.get(word) ?? word));
+      });
     },
   };
 }
