@@ -1,0 +1,88 @@
+//! A stand-in for `spin up`, for tests and `scripts/dev` where Spin is not installed. It is not Spin.
+//!
+//! It runs the same component from the same manifest, and offers only what that component imports.
+//! Where Spin would hang or misbehave quietly, it traps.
+
+mod allowlist;
+mod compile;
+mod instance;
+mod manifest;
+mod outbound;
+mod postgres;
+mod values;
+
+use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_rustls::ConfigBuilderExt;
+use hyper_util::rt::TokioIo;
+use rustls::crypto::ring;
+use tokio::net::TcpListener;
+use wasmtime_wasi_http::p2::bindings::ProxyPre;
+
+use crate::{instance::Instance, manifest::Manifest, outbound::Outbound, postgres::Pools};
+
+#[derive(Parser)]
+#[command(version, about)]
+enum Command {
+    /// Serve a manifest's component. Variables come from SPIN_VARIABLE_*.
+    Up {
+        #[arg(short, long, default_value = "spin.toml")]
+        from: PathBuf,
+        #[arg(long, default_value = "127.0.0.1:3000")]
+        listen: SocketAddr,
+        #[arg(long, env = "RUNTIME_CONFIG_FILE")]
+        runtime_config_file: Option<PathBuf>,
+    },
+}
+
+/// What all requests share.
+struct App {
+    manifest: Manifest,
+    component: ProxyPre<Instance>,
+    outbound: Outbound,
+    pools: Pools,
+}
+
+fn main() -> Result<()> {
+    let Command::Up {
+        from,
+        listen,
+        runtime_config_file,
+    } = Command::parse();
+    let manifest = Manifest::read(&from)?;
+    let blocked = runtime_config_file
+        .as_deref()
+        .map(manifest::blocked_networks)
+        .transpose()?;
+    // These roots are the system's, or those in SSL_CERT_FILE.
+    let tls = rustls::ClientConfig::builder_with_provider(ring::default_provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_native_roots()?
+        .with_no_client_auth();
+    let app = App {
+        component: instance::link(&compile::cached(&manifest.source)?)?,
+        outbound: Outbound::new(tls.clone(), blocked.unwrap_or_default()),
+        pools: Pools::new(tls),
+        manifest,
+    };
+    tokio::runtime::Runtime::new()?.block_on(serve(Arc::new(app), listen))
+}
+
+async fn serve(app: Arc<App>, address: SocketAddr) -> Result<()> {
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}"))?;
+    println!(
+        "Serving http://{} on the stand-in runtime",
+        listener.local_addr()?
+    );
+    loop {
+        let (stream, _) = listener.accept().await?;
+        let app = app.clone();
+        let service = service_fn(move |request| instance::handle(app.clone(), request));
+        tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+    }
+}
