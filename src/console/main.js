@@ -60,7 +60,7 @@ async function load() {
 
 /** Drawing again now would take away what the user is typing, reading or copying. */
 function isUserBusy() {
-  const inUse = document.querySelector("dialog, details[open], form:focus-within");
+  const inUse = document.querySelector("dialog, details[open], form:focus-within, pre:focus");
   return document.hidden || inUse !== null || getSelection()?.type === "Range";
 }
 

@@ -45,7 +45,7 @@ export function barChart(periods, { label, layers, formatValue, formatTime, desc
     "div",
     { class: "chart", role: "img", "aria-label": label },
     el("div", { class: "values" }, values),
-    svg("svg", { viewBox: `0 0 ${periods.length} 100`, preserveAspectRatio: "none" }, bars),
+    svg("svg", { viewBox: `0 0 ${periods.length} 100`, preserveAspectRatio: "none", "aria-hidden": "true" }, bars),
     el("div", { class: "times" }, times),
   );
 }

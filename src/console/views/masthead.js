@@ -18,7 +18,7 @@ export function masthead(page) {
   const current = page.workspace ? section : "Overview";
   /** @type {(label: string, href: string) => HTMLElement} */
   const tab = (label, href) =>
-    el("a", { id: `tab-${label}`, href, "aria-current": label === current && "page" }, label);
+    el("a", { id: `tab-${label}`, href, "aria-current": label === current && "page" }, el("span", {}, label));
   return el(
     "div",
     {},
