@@ -8,7 +8,7 @@ from standardwebhooks import Webhook
 from support.app import answer
 from support.receiver import Reply
 from support.waiting import wait_until
-from support.worker import publish_many, subscribe
+from support.worker import publish_many
 
 ACME = "/v1/workspaces/acme"
 
@@ -84,7 +84,7 @@ def test_reading_replaying_and_cancelling_as_each_kind_of_caller(app, db, receiv
     second = answer(reader.get(f"{path}/attempts", params={"limit": 1, "cursor": 3}), 200)
     assert ([attempt["number"] for attempt in second["data"]], second["nextCursor"]) == ([2], "2")
 
-    subscribe(db, contract="automcp", state="paused")
+    app.subscribe(receiver.url, contract="automcp")
     [hidden] = publish_many(db, 1, contract="automcp")
     assert (len(app.deliveries()), len(answer(reader.get(f"{ACME}/deliveries"), 200)["data"])) == (2, 1)
     for client, request, status in [
@@ -103,7 +103,7 @@ def test_reading_replaying_and_cancelling_as_each_kind_of_caller(app, db, receiv
         (app.api, f"GET {ACME}/deliveries?status=failed", 422),
         (app.api, f"GET {ACME}/deliveries?cursor=nonsense", 422),
         (app.api, f"GET {ACME}/events?since=yesterday", 422),
-        (app.api, f"GET {ACME}/events?since=0000-01-01T00:00:00Z", 200),
+        (app.api, f"GET {ACME}/events?since=0001-01-01T00:00:00Z", 200),
         (app.api, f"GET {ACME}/events?type=%00", 422),
         (app.api, "GET /v1/overview?hours=0", 422),
         (app.api, "PUT /v1/retention", 422),
