@@ -18,7 +18,7 @@ create or replace function hookspin.publish_batch(
 language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
 declare
     event record;
-    ids uuid[] := '{}';
+    ids uuid[] := '{}'::uuid[];
 begin
     for event in
         select * from unnest(event_types, payloads, idempotency_keys, ordering_keys) as given (type, payload, idempotency_key, ordering_key)
