@@ -54,13 +54,12 @@ class Latency:
     cpu: Usage
 
     @property
-    def p50(self) -> float:
-        """For comparing senders, whose publishing calls differ in length."""
-        return percentile(self.since_return, 50)
+    def medians(self) -> dict[str, float]:
+        return {"start": percentile(self.since_call, 50), "return": percentile(self.since_return, 50)}
 
     @property
     def p99(self) -> float:
-        """For fixed limits. It cannot read low when a busy machine is late to see the call return."""
+        """From the start, so it cannot read low when a busy machine is late to see the call return."""
         return percentile(self.since_call, 99)
 
     def __str__(self) -> str:

@@ -58,9 +58,9 @@ class Trial:
             raise RuntimeError(f"{method} {path} got {response.status_code}: {response.text}")
         return response.json() if "json" in response.headers.get("content-type", "") else response.text
 
-    def cli(self, *arguments: object) -> str:
+    def cli(self, *arguments: object, status: int = 0) -> str:
         result = self.hookspin.cli(*arguments, app=self.hookspin.app, env={"HOOKSPIN_WORKSPACE": self.shop})
-        if result.returncode:
+        if result.returncode != status:
             raise RuntimeError(f"the command ended with {result.returncode}: {result.stdout[-500:]}{result.stderr}")
         return result.stdout
 
@@ -100,7 +100,8 @@ def reading(trial: Trial) -> None:
         trial.time_cli(command, *command.split())
     trial.time_cli("deliveries attempts", "deliveries", "attempts", delivery["id"])
     trial.time_cli("migrate with nothing to do", "migrate")
-    trial.watch.call("CLI: doctor", lambda: trial.cli("doctor"), times=1)
+    # It runs every check, and rightly fails the open egress that a loopback receiver needs.
+    trial.watch.call("CLI: doctor", lambda: trial.cli("doctor", status=1), times=1)
     trial.watch.bulk("CLI: deliveries list --all", 2 * trial.count, lambda: trial.cli("deliveries", "list", "--all"))
 
 

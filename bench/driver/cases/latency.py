@@ -17,12 +17,12 @@ def event_count(lab: Lab) -> int:
 
 def steady(lab: Lab) -> None:
     """commit to arrival at 50 events a second"""
-    theirs = None
+    theirs: dict[str, float] = {}
     if svix.is_available():
         with svix.install(lab) as server:
             latency = server.latency(WARM_UP, event_count(lab))
         lab.report.add("Svix's commit to arrival, p99", latency.p99, "ms", note=latency)
-        theirs = latency.p50
+        theirs = latency.medians
 
     group = lab.receiver.group()
     with deploy(lab) as hookspin:
@@ -30,7 +30,9 @@ def steady(lab: Lab) -> None:
         hookspin.wake_and_wait()
         hookspin.latency(group, workspace, WARM_UP)
         latency = hookspin.latency(group, workspace, event_count(lab))
-    lab.report.add("Commit to arrival, p50", latency.p50, "ms", at_most(1, "Svix's", theirs))
+    for end, median in latency.medians.items():
+        name = f"Commit to arrival, p50, from the {end} of the publishing call"
+        lab.report.add(name, median, "ms", at_most(1, "Svix's", theirs.get(end)))
     lab.report.add("Commit to arrival, p99", latency.p99, "ms", at_most(50), note=latency)
 
 
