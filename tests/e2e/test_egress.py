@@ -1,6 +1,6 @@
 """The egress check and the network guard. These tests own the port that the check's probe goes to."""
 
-import ctypes.util
+from pathlib import Path
 
 import pytest
 
@@ -22,12 +22,12 @@ def port_443(start_receiver):
 @pytest.fixture
 def loopback_url(port_443, tmp_path, monkeypatch):
     """A URL that passes every rule, and whose name the runtimes started after this resolve to port_443."""
-    library = ctypes.util.find_library("nss_wrapper")
+    library = next(Path("/usr").glob("lib*/*/libnss_wrapper.so"), None)
     if not library:
         pytest.skip("nss_wrapper is not installed")
     hosts = tmp_path / "hosts"
     hosts.write_text(f"127.0.0.1 {PUBLIC_LOOKING_NAME}\n")
-    monkeypatch.setenv("LD_PRELOAD", library)
+    monkeypatch.setenv("LD_PRELOAD", str(library))
     monkeypatch.setenv("NSS_WRAPPER_HOSTS", str(hosts))
     return f"https://{PUBLIC_LOOKING_NAME}/hooks"
 

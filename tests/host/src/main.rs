@@ -58,6 +58,7 @@ fn main() -> Result<()> {
         .map(manifest::blocked_networks)
         .transpose()?;
     // These roots are the system's, or those in SSL_CERT_FILE.
+    #[expect(deprecated, reason = "the other provider is a long C build")]
     let tls = rustls::ClientConfig::builder_with_provider(ring::default_provider().into())
         .with_safe_default_protocol_versions()?
         .with_native_roots()?
