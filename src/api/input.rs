@@ -84,10 +84,9 @@ impl<T: DeserializeOwned + JsonSchema> Input for Query<T> {
     }
 }
 
-/// A parameter with no value counts as absent, as an empty field of a form does.
 fn read_query<T: DeserializeOwned>(call: &Call, is_wanted: fn(&str) -> bool) -> Result<T> {
     let pairs = form_urlencoded::parse(call.request.query.as_bytes());
-    let pairs = pairs.filter(|(name, value)| is_wanted(name) && !value.trim().is_empty());
+    let pairs = pairs.filter(|(name, _)| is_wanted(name));
     let mut wanted = form_urlencoded::Serializer::new(String::new());
     for (name, value) in pairs {
         wanted.append_pair(&name, value.trim());
@@ -128,7 +127,8 @@ impl Paging {
     }
 
     pub fn cursor<T: FromStr>(&self) -> Result<Option<T>> {
-        let cursor = self.cursor.as_deref().map(str::parse).transpose();
+        let cursor = self.cursor.as_deref().filter(|cursor| !cursor.is_empty());
+        let cursor = cursor.map(str::parse).transpose();
         cursor.map_err(|_| Problem::invalid("The cursor is not one that this list gave."))
     }
 

@@ -1,6 +1,9 @@
 //! Takes a request through its stages: find the route, admit the caller, then run the handler.
 
-use std::cell::{Cell, OnceCell};
+use std::{
+    cell::{Cell, OnceCell},
+    collections::BTreeSet,
+};
 
 use percent_encoding::percent_decode_str;
 
@@ -46,13 +49,20 @@ fn respond(request: &Request, afterwards: &Cell<Option<Mode>>) -> Result<Respons
         &request.method
     };
     let routes = super::routes();
-    let Some((route, path_parameters)) = find(&routes, method, path) else {
-        return Ok(no_route(&routes, path));
+    let (template, path_parameters) = match_path(&routes, path)?;
+    let at_path = routes.iter().filter(|route| route.path == template);
+    let Some(route) = at_path.clone().find(|route| route.method == method) else {
+        let allowed = at_path
+            .map(|route| route.method)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let problem = Problem::new(405, format!("This path takes {allowed}."));
+        return Ok(problem.into_response().with_header("allow", allowed));
     };
     let mut call = Call {
         caller: Caller::ANONYMOUS,
         request,
-        path_parameters: path_parameters?,
+        path_parameters,
         body_limit: route.body_limit,
         ledger: OnceCell::new(),
         afterwards,
@@ -61,49 +71,28 @@ fn respond(request: &Request, afterwards: &Cell<Option<Mode>>) -> Result<Respons
     (route.handle)(&call)
 }
 
-type PathParameters = Vec<(String, String)>;
-
-fn find<'a>(
-    routes: &'a [Route],
-    method: &str,
-    path: &str,
-) -> Option<(&'a Route, Result<PathParameters>)> {
+/// The template that a path fits, and its decoded parameters.
+fn match_path(routes: &[Route], path: &str) -> Result<(&'static str, Vec<(String, String)>)> {
     // Every request has a new instance and so a new router. It holds only what could match.
     let depth = |path: &str| path.bytes().filter(|byte| *byte == b'/').count();
+    let templates = routes.iter().map(|route| route.path);
+    let templates: BTreeSet<_> = templates
+        .filter(|template| depth(template) == depth(path))
+        .collect();
     let mut router = matchit::Router::new();
-    for route in routes
-        .iter()
-        .filter(|route| route.method == method && depth(route.path) == depth(path))
-    {
+    for template in templates {
         router
-            .insert(route.path, route)
+            .insert(template, template)
             .expect("routes do not conflict");
     }
-    let found = router.at(path).ok()?;
-    let parameters =
-        found.params.iter().map(
-            |(name, value)| match percent_decode_str(value).decode_utf8() {
-                Ok(value) => Ok((name.to_owned(), value.into_owned())),
-                Err(_) => Err(Problem::new(
-                    400,
-                    format!("The {name} in the path is not UTF-8."),
-                )),
-            },
-        );
-    Some((found.value, parameters.collect()))
-}
-
-fn no_route(routes: &[Route], path: &str) -> Response {
-    let methods = ["GET", "POST", "PUT", "PATCH", "DELETE"].into_iter();
-    let allowed = methods
-        .filter(|method| find(routes, method, path).is_some())
-        .collect::<Vec<_>>()
-        .join(", ");
-    if allowed.is_empty() {
-        return Problem::new(404, "There is no such route. /v1/openapi.json lists them.")
-            .into_response();
-    }
-    Problem::new(405, format!("This path takes {allowed}."))
-        .into_response()
-        .with_header("allow", allowed)
+    let found = router.at(path);
+    let found = found
+        .map_err(|_| Problem::new(404, "There is no such route. /v1/openapi.json lists them."))?;
+    let parameters = found.params.iter().map(|(name, value)| {
+        let value = percent_decode_str(value).decode_utf8();
+        let value = value
+            .map_err(|_| Problem::new(400, format!("The {name} in the path is not UTF-8.")))?;
+        Ok((name.to_owned(), value.into_owned()))
+    });
+    Ok((found.value, parameters.collect::<Result<_>>()?))
 }

@@ -92,5 +92,4 @@ def test_no_route_fails_or_departs_from_the_document(start_app, receiver, tmp_pa
     print(run.stdout, run.stderr)
     assert run.returncode == 0
     operations = sum(map(len, app.http.get("/v1/openapi.json").json()["paths"].values()))
-    # Schemathesis leaves out the route that gave it the document.
-    assert f"Tested: {operations - 1}\n" in run.stdout
+    assert f"Tested: {operations}\n" in run.stdout
