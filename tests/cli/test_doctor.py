@@ -3,6 +3,7 @@ import json
 import jwt
 import pytest
 
+from support.app import LOOPBACK
 from support.receiver import Reply
 
 READER = "returns bigint language sql {} as 'select count(*) from hookspin.secrets'"
@@ -173,7 +174,8 @@ def test_the_live_api_is_asked_as_each_caller(doctor, receiver):
 
 def test_the_component_is_checked_for_its_keys_and_guard(doctor, platform, start_app):
     # This allowlist denies the guard's probe, so it opens no connection.
-    app = start_app(db=platform, egress="allowlist", allowed_host_2=None)
+    no_https = {name: None for name, value in LOOPBACK.items() if value.startswith("https:")}
+    app = start_app(db=platform, egress="allowlist", **no_https)
     env = {"HOOKSPIN_URL": app.url, "HOOKSPIN_API_KEY": app.api_key, "WEBHOOK_WORKER_SECRET": app.worker_key}
     assert doctor(**env)["fail"] == ""
     assert "HOOKSPIN_URL" in doctor()["fail"]

@@ -16,8 +16,9 @@ use crate::failure::Kind;
 use crate::output::{self, Output, cell};
 
 const BATCH_EVENTS: usize = 1000;
-/// Twice the largest payload, so that any event fits and the component names the exact limit.
-const MAX_TEXT_BYTES: usize = 2 << 20;
+const MAX_PAYLOAD_BYTES: usize = 1 << 20;
+/// The most that is read as one event or sent as one batch.
+const MAX_TEXT_BYTES: usize = 2 * MAX_PAYLOAD_BYTES;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -87,6 +88,10 @@ fn publish_one(args: Args, workspace: &Workspace, output: Output) -> Result<()> 
     };
     let payload = RawValue::from_string(text)
         .map_err(|error| Kind::BadInput.because(format!("the payload is not JSON: {error}")))?;
+    // The component would hang up part of the way through, and its answer could be lost.
+    if payload.get().len() > MAX_PAYLOAD_BYTES {
+        return Err(too_long());
+    }
     let event_type = args.event_type.unwrap_or_default().trim().to_owned();
     let event = Event {
         event_type,
@@ -172,6 +177,10 @@ fn for_each_batch(
     }
 }
 
+fn too_long() -> anyhow::Error {
+    Kind::BadInput.because("too long: the limit for a payload is 1 MiB")
+}
+
 fn bad_line(number: usize, error: &serde_json::Error) -> anyhow::Error {
     // The parser saw one line, so its own line number would mislead.
     let cause = error
@@ -223,7 +232,7 @@ fn read_bounded<'a, R: BufRead>(
     let (mut reader, mut text) = (reader.take(MAX_TEXT_BYTES as u64), String::new());
     let outcome = read(&mut reader, &mut text);
     if reader.limit() == 0 {
-        return Err(Kind::BadInput.because("too long: the limit for a payload is 1 MiB"));
+        return Err(too_long());
     }
     outcome.map_err(|error| Kind::BadInput.because(error.to_string()))?;
     Ok(text)

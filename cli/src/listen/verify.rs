@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use hyper::HeaderMap;
 use ring::hmac;
 
@@ -64,7 +64,8 @@ fn read_claim<'a>(headers: &'a HeaderMap, secret: &str) -> Result<Claim<'a>, &'s
     if let Some(signatures) = header("webhook-signature") {
         let id = header("webhook-id").ok_or("the id is missing")?;
         let timestamp = header("webhook-timestamp").ok_or(NO_TIMESTAMP)?;
-        let key = BASE64_STANDARD.decode(secret.trim_start_matches("whsec_"));
+        let key = BASE64_STANDARD_NO_PAD
+            .decode(secret.trim_start_matches("whsec_").trim_end_matches('='));
         Ok(Claim {
             sender: Verified {
                 contract: "standard",
