@@ -6,6 +6,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from support.app import answer
 from support.outcomes import deliveries, delivery
+from support.waiting import wait_until
 
 ODD_SPACING = '{"z":1,  "a":1.10,"n":9007199254740993}'
 PAYLOADS = [
@@ -56,7 +57,8 @@ def test_a_retry_and_each_replay_carry_the_same_id_and_bytes(app, db, receiver):
     assert app.dispatch()["succeeded"] == 1
     for _ in range(2):
         app.api.post(f"/v1/workspaces/acme/deliveries/{delivery(db, subscription).id}/replay").raise_for_status()
-        assert app.dispatch()["succeeded"] == 1
+        # A replay starts a run of its own.
+        wait_until(lambda: delivery(db, subscription).standing == "delivered", "the replay")
 
     sent = [(request.path, request.headers["webhook-id"], request.body) for request in receiver.requests]
     assert sent == [("/Hooks", event, ODD_SPACING.encode())] * 4
