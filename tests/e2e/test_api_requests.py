@@ -55,6 +55,8 @@ def test_a_repeated_key_stores_one_event_and_a_batch_is_all_or_nothing(app, db):
     problem(publish_batch(plain, {**repeated, "payload": 2}), 409, "events[1]: this idempotency key")
     problem(publish_batch(plain, plain, {**plain, "type": "no spaces"}), 422, "events[2]: an event type")
     problem(publish_batch(*[plain] * 1001), 413, "1000")
+    for key in ("", "k" * 251):
+        problem(publish_batch(plain, **{"Idempotency-Key": key}), 422, "1 to 250 bytes")
     assert db.one("select count(*) from hookspin.events") == 1
 
     stored, again = (answer(publish_batch(repeated, *[plain] * 999, **{"Idempotency-Key": "b"}), 202) for _ in "12")

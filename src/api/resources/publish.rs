@@ -14,6 +14,8 @@ use crate::{
 const EVENT_BODY_LIMIT: usize = (1024 + 16) * 1024;
 const BATCH_BODY_LIMIT: usize = 8 * 1024 * 1024;
 const LARGEST_BATCH: usize = 1000;
+/// This leaves room for the `[999]` that makes a batch's key an event's.
+const LONGEST_BATCH_KEY: usize = 250;
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -121,6 +123,15 @@ fn publish_batch(
             413,
             format!("A batch may hold at most {LARGEST_BATCH} events."),
         ));
+    }
+    if header
+        .key
+        .as_ref()
+        .is_some_and(|key| !(1..=LONGEST_BATCH_KEY).contains(&key.len()))
+    {
+        return Err(Problem::invalid(format!(
+            "A batch's Idempotency-Key must be 1 to {LONGEST_BATCH_KEY} bytes."
+        )));
     }
     let (mut types, mut payloads, mut idempotency_keys, mut ordering_keys) =
         (vec![], vec![], vec![], vec![]);
