@@ -25,8 +25,7 @@ pub struct TestResult {
 pub fn send(call: &Call, (): ()) -> Result<Json<TestResult>> {
     let subscription = super::find(call)?;
     let ledger = call.ledger()?;
-    let delivery_id =
-        dispatch::send_test_event(ledger, call.workspace(), &subscription.id.to_string())?;
+    let delivery_id = dispatch::send_test_event(ledger, call.workspace(), subscription.id)?;
     let result: Option<TestResult> = ledger.json(
         "select hookspin.get_test_result($1::text::uuid)::text",
         parameters![delivery_id],
