@@ -104,9 +104,10 @@ begin
         when 'interrupted' then delivery.due_at
         else at + hookspin.backoff(waits, contract.jitter, delivery.cycle_attempts, attempt.retry_after_seconds)
     end;
-    ending := coalesce(hookspin.stop_reason(subscription), case
-        when delivery.cancel_requested then 'cancel_requested'::hookspin.ending
-        when not hookspin.is_retryable(contract, attempt.category, attempt.status) then 'refused'
+    -- A person's request comes first, since recovery brings back what disabling cancelled.
+    ending := coalesce(case when delivery.cancel_requested then 'cancel_requested'::hookspin.ending end,
+        hookspin.stop_reason(subscription), case
+        when not hookspin.is_retryable(contract, attempt.category, attempt.status) then 'refused'::hookspin.ending
         when delivery.cycle_attempts > cardinality(waits) then 'exhausted'
         when next_due_at > delivery.cycle_started_at + contract.cycle_limit then 'expired'
     end);

@@ -23,7 +23,7 @@ LOOPBACK = {
     "egress": "open",
     "exempt_origins": "http://127.0.0.1:*,https://127.0.0.1:*",
     "allowed_host": "http://127.0.0.1:*",
-    "allowed_host_2": "https://127.0.0.1:*",
+    "allowed_host2": "https://127.0.0.1:*",
 }
 
 
