@@ -78,9 +78,9 @@ begin
             when queue.cycle_started_at + contract.cycle_limit < at then 'expired'
             when queue.ordering_key is not null and queue.ctid <> hookspin.head_of_key(subscription_id, queue.ordering_key)
                 then 'behind'
-            when sum(queue.slots) over (rows unbounded preceding) - queue.slots < slots then 'go'
+            when sum(queue.slots) over (order by queue.id rows unbounded preceding) - queue.slots < slots then 'go'
         end as verdict
-        from unnest(candidates) as chosen (place) join hookspin.queue on queue.ctid = chosen.place
+        from hookspin.queue where queue.ctid = any (candidates)
     ) as candidate;
     if more then
         perform hookspin.block_followers(subscription);

@@ -5,6 +5,7 @@ language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
     lease_ends_at constant timestamptz := at + hookspin.lease_duration();
+    schedule record;
 begin
     -- An attempt must be durable before its request leaves, whatever the server's default is.
     if current_setting('synchronous_commit') = 'off' then
@@ -23,40 +24,46 @@ begin
     from unnest(picks) as pick
     where pick.rate_seconds is not null;
 
-    return query
-    with leased as (
-        update hookspin.queue set
-            stage = 'leased',
-            lease = gen_random_uuid(),
-            leased_at = at,
-            attempt_count = attempt_count + 1,
-            cycle_attempts = cycle_attempts + 1,
-            due_at = lease_ends_at + hookspin.backoff(pick.wait_seconds, pick.jitter, cycle_attempts + 1)
+    -- One update for each schedule, of which there are few, costs far less than a join for each row.
+    for schedule in
+        select pick.wait_seconds, pick.jitter, array_agg(chosen.place) as places
         from unnest(picks) as pick, unnest(pick.places) as chosen (place)
-        where queue.ctid = chosen.place
-        returning queue.id, queue.lease, queue.event_id, queue.subscription_id, queue.workspace_id, queue.slots
-    ), batches as (
-        select leased.subscription_id,
-            array_agg(leased.id::text) as delivery_ids, array_agg(leased.lease::text) as leases,
-            array_agg(leased.event_id::text) as event_ids,
-            array_agg((
-                select events.body from hookspin.events
-                where events.workspace_id = leased.workspace_id and events.id = leased.event_id
-            )) as bodies,
-            array_agg(leased.slots::integer) as slots
-        from leased
-        group by leased.subscription_id
-    )
-    select subscription.workspace_id collate "default", batches.subscription_id::text, subscription.contract collate "default",
-        subscription.url, (select budget_ms from hookspin.contracts where name = subscription.contract),
-        array(
-            select sealed from hookspin.secrets
-            where secrets.subscription_id = batches.subscription_id and coalesce(secrets.expires_at > at, true)
-            order by number
-        ),
-        subscription.sealed_headers, subscription.capture_responses,
-        batches.delivery_ids, batches.leases, batches.event_ids, batches.bodies, batches.slots
-    from batches, lateral (
-        select * from hookspin.subscriptions where subscriptions.id = batches.subscription_id limit 1
-    ) as subscription;
+        group by pick.wait_seconds, pick.jitter
+    loop
+        return query
+        with leased as (
+            update hookspin.queue set
+                stage = 'leased',
+                lease = gen_random_uuid(),
+                leased_at = at,
+                attempt_count = attempt_count + 1,
+                cycle_attempts = cycle_attempts + 1,
+                due_at = lease_ends_at + hookspin.backoff(schedule.wait_seconds, schedule.jitter, cycle_attempts + 1)
+            where queue.ctid = any (schedule.places)
+            returning queue.id, queue.lease, queue.event_id, queue.subscription_id, queue.workspace_id, queue.slots
+        ), batches as (
+            select leased.subscription_id,
+                array_agg(leased.id::text) as delivery_ids, array_agg(leased.lease::text) as leases,
+                array_agg(leased.event_id::text) as event_ids,
+                array_agg((
+                    select events.body from hookspin.events
+                    where events.workspace_id = leased.workspace_id and events.id = leased.event_id
+                )) as bodies,
+                array_agg(leased.slots::integer) as slots
+            from leased
+            group by leased.subscription_id
+        )
+        select subscription.workspace_id collate "default", batches.subscription_id::text, subscription.contract collate "default",
+            subscription.url, (select budget_ms from hookspin.contracts where name = subscription.contract),
+            array(
+                select sealed from hookspin.secrets
+                where secrets.subscription_id = batches.subscription_id and coalesce(secrets.expires_at > at, true)
+                order by number
+            ),
+            subscription.sealed_headers, subscription.capture_responses,
+            batches.delivery_ids, batches.leases, batches.event_ids, batches.bodies, batches.slots
+        from batches, lateral (
+            select * from hookspin.subscriptions where subscriptions.id = batches.subscription_id limit 1
+        ) as subscription;
+    end loop;
 end $$;

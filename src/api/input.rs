@@ -50,7 +50,8 @@ impl<T: DeserializeOwned + JsonSchema> Input for Json<T> {
         let mut deserializer = serde_json::Deserializer::from_str(text);
         let value = serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
             if error.inner().is_data() {
-                Problem::invalid(format!("The request body is wrong: {error}."))
+                let fault = without_quoted_value(&error.to_string());
+                Problem::invalid(format!("The request body is wrong: {fault}."))
             } else {
                 malformed(error.inner())
             }
@@ -61,6 +62,15 @@ impl<T: DeserializeOwned + JsonSchema> Input for Json<T> {
 
     fn describe(operation: &mut Operation) {
         operation.takes_json::<T>();
+    }
+}
+
+/// serde quotes a string that it did not expect, and that may be a secret in the wrong field.
+fn without_quoted_value(message: &str) -> String {
+    let before = message.split_once("string \"");
+    match before.and_then(|(before, rest)| Some((before, rest.rsplit_once("\", expected")?.1))) {
+        Some((before, after)) => format!("{before}a string, expected{after}"),
+        None => message.to_owned(),
     }
 }
 

@@ -17,6 +17,18 @@ pub fn pause(idle_for: Duration) -> Duration {
     (idle_for / 4).clamp(Duration::from_millis(4), Duration::from_millis(200))
 }
 
+/// Resting for twice what an exchange took keeps a trickle of events from costing the database more
+/// than a third of a core, and makes batches grow when it is busy.
+pub fn pause_after_claiming(exchange_took: Duration) -> Duration {
+    (exchange_took * 2).clamp(pause(Duration::ZERO), Duration::from_millis(40))
+}
+
+/// Whether claims of these sizes look cut short by slots or shares, so that recording their results
+/// early would bring more work.
+pub fn suggests_backlog(claim_sizes: &[usize]) -> bool {
+    claim_sizes.iter().any(|&size| size >= 4) || claim_sizes.len() >= 32
+}
+
 /// After a stall, another run may already own the delivery, and sending would break its limits.
 pub fn lease_covers(since_claim_began: Duration, budget: Duration) -> bool {
     since_claim_began + budget <= USABLE_LEASE
@@ -40,6 +52,12 @@ mod tests {
     fn polling_slows_down_within_bounds() {
         assert_eq!(pause(Duration::ZERO), Duration::from_millis(4));
         assert_eq!(pause(seconds(60)), Duration::from_millis(200));
+    }
+
+    #[test]
+    fn only_large_or_many_claims_suggest_a_backlog() {
+        assert!(!suggests_backlog(&[1, 3, 1]));
+        assert!(suggests_backlog(&[4]) && suggests_backlog(&[1; 32]));
     }
 
     #[test]

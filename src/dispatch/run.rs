@@ -24,6 +24,7 @@ pub struct Run {
     run_time: Duration,
     linger: Duration,
     longest_budget: Duration,
+    has_backlog: bool,
     /// The first fault. After it the run claims nothing, and only sees its attempts through.
     fault: Option<LedgerError>,
 }
@@ -57,6 +58,7 @@ impl Run {
             run_time,
             linger: started.elapsed() + linger,
             longest_budget: Duration::from_millis(registered.longest_budget_ms),
+            has_backlog: false,
             fault: None,
         }))
     }
@@ -82,7 +84,7 @@ impl Run {
                     if more {
                         Duration::ZERO
                     } else {
-                        pace::pause(Duration::ZERO)
+                        pace::pause_after_claiming(worked_at - asked_at)
                     }
                 }
                 Ok(Progress::Nothing { more: true }) => Duration::ZERO,
@@ -152,6 +154,12 @@ impl Run {
         if exchanged.claims.is_empty() {
             return Ok(Progress::Nothing { more });
         }
+        let sizes: Vec<usize> = exchanged
+            .claims
+            .iter()
+            .map(|claim| claim.deliveries.len())
+            .collect();
+        self.has_backlog = pace::suggests_backlog(&sizes);
         for claim in exchanged.claims {
             counts.claimed += claim.deliveries.len() as u64;
             self.sender.send(claim, asked_at);
@@ -159,15 +167,17 @@ impl Run {
         Ok(Progress::Claimed { more })
     }
 
-    /// Gathers outcomes for the pause, or until they are half of what the run holds: an exchange
-    /// costs about the same for few results as for many.
+    /// Gathers outcomes for the pause or, under a backlog, until they are half of what the run
+    /// holds: an exchange costs about the same for few results as for many.
     fn collect(&mut self, pause: Duration) {
         let until = Instant::now() + pause;
         let mut left = pause;
         loop {
             let held = self.sender.outcomes.len();
-            let is_worth_recording =
-                self.ledger.is_some() && held > 0 && held >= self.sender.in_flight();
+            let is_worth_recording = self.has_backlog
+                && self.ledger.is_some()
+                && held > 0
+                && held >= self.sender.in_flight();
             if is_worth_recording {
                 return;
             }

@@ -47,6 +47,13 @@ impl Manifest {
             file.component.len() == 1,
             "the stand-in runs exactly one component"
         );
+        for name in file.variables.keys() {
+            let is_word = |word: &str| word.starts_with(|first: char| first.is_ascii_lowercase());
+            ensure!(
+                name.split('_').all(is_word),
+                "each word of the variable name {name} must start with a letter, as on Spin"
+            );
+        }
         let component = file.component.into_values().next().expect("there is one");
         let fill = |template: &String| fill(template, &file.variables);
         let allowed: Vec<_> = component
