@@ -1,0 +1,184 @@
+"""Holds the publishers' and the receivers' logs against the ledger. Each check yields what breaks its rule."""
+
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from soak import audit
+from soak.endpoints import RETRY_AFTER, WAITS, Arrival, Endpoint
+from soak.events import Event
+from support.worker import DELIVERIES
+
+LEASE = 60
+# Times are floats, which hold an epoch to a quarter of a microsecond.
+ROUNDING = 1e-6
+
+
+@dataclass
+class Owed:
+    """One committed event and one endpoint of its workspace."""
+
+    event: Event = field(repr=False)
+    endpoint: Endpoint = field(repr=False)
+    delivery: Any
+    attempts: list[Any]
+    arrivals: list[Arrival] = field(repr=False)
+
+
+class Evidence:
+    def __init__(self, db, transactions, endpoints):
+        attempts = audit.attempts_by_delivery(db)
+        deliveries = {
+            (str(row.event_id), str(row.subscription_id)): row for row in db.rows(f"select * from ({DELIVERIES}) as d")
+        }
+        subscription_at = {f"/{endpoint.name}": endpoint.id for endpoint in endpoints.all}
+        arrivals = defaultdict(list)
+        for arrival in sorted(endpoints.log, key=lambda arrival: arrival.request.received_at):
+            arrivals[arrival.request.headers["webhook-id"], subscription_at.get(arrival.request.path)].append(arrival)
+
+        self.owed: list[Owed] = []
+        for event in (event for transaction in transactions for event in transaction.kept):
+            for endpoint in (endpoint for endpoint in endpoints.all if endpoint.workspace == event.workspace):
+                names = str(event.id), endpoint.id
+                delivery = deliveries.pop(names, None)
+                tried = attempts[delivery.id] if delivery else []
+                self.owed.append(Owed(event, endpoint, delivery, tried, arrivals.pop(names, [])))
+        self.stray_deliveries = list(deliveries.values())
+        self.stray_arrivals = list(arrivals.values())
+        self.endpoints = endpoints.all
+        self.gone_paths = {arrival.request.path for arrival in endpoints.log if arrival.status == 410}
+        self.leaked_slots = db.rows("select subscription_id, in_flight from hookspin.lanes where in_flight <> 0")
+
+
+def every_committed_event_arrived_or_failed_by_its_policy(evidence):
+    for owed in evidence.owed:
+        last = owed.attempts[-1] if owed.attempts else None
+        match owed.delivery and owed.delivery.ending:
+            case "delivered":
+                is_right = last and last.category == "success" and 200 <= last.status < 300
+            case "exhausted":
+                is_right = len(owed.attempts) == len(WAITS) + 1 and last.category != "success"
+            case "refused":
+                is_right = last and (last.status == 410 or last.category == "destination_rejected")
+            case "subscription_disabled":
+                is_right = f"/{owed.endpoint.name}" in evidence.gone_paths
+            case _:
+                is_right = False
+        if not is_right:
+            yield owed
+
+
+def only_what_was_committed_arrived(evidence):
+    yield from evidence.stray_deliveries
+    yield from evidence.stray_arrivals
+    for owed in evidence.owed:
+        yield from (arrival for arrival in owed.arrivals if arrival.request.body != owed.event.body.encode())
+
+
+def every_request_had_an_attempt_committed_before_it(evidence):
+    for owed in evidence.owed:
+        pairs = zip(owed.attempts, owed.arrivals, strict=False)
+        if len(owed.arrivals) > len(owed.attempts) or any(
+            attempt.claim_committed_at > arrival.request.received_at for attempt, arrival in pairs
+        ):
+            yield owed
+
+
+def every_attempt_was_counted_and_closed_once(evidence):
+    yield from evidence.leaked_slots
+    for owed in evidence.owed:
+        counted = list(range(1, owed.delivery.attempt_count + 1)) if owed.delivery else []
+        if [attempt.number for attempt in owed.attempts if attempt.category] != counted:
+            yield owed
+
+
+def every_recorded_status_was_given_during_its_attempt(evidence):
+    for owed in evidence.owed:
+        for attempt in (attempt for attempt in owed.attempts if attempt.status):
+            if not any(
+                arrival.status == attempt.status
+                and attempt.claim_committed_at <= arrival.request.received_at <= attempt.closing_committed_at
+                for arrival in owed.arrivals
+            ):
+                yield owed
+
+
+def every_duplicate_follows_a_recorded_interruption_or_failure(evidence):
+    # No request lacks an attempt, so it is enough that nothing follows a final outcome.
+    for owed in evidence.owed:
+        if any(
+            attempt.category in ("success", "destination_rejected") or attempt.status == 410
+            for attempt in owed.attempts[:-1]
+        ):
+            yield owed
+
+
+def results_count_within_their_lease_and_interruptions_after_it(evidence):
+    for owed in evidence.owed:
+        for attempt in owed.attempts:
+            expiry = attempt.started_at + LEASE
+            if attempt.category == "interrupted":
+                if attempt.closed_not_after + ROUNDING < expiry:
+                    yield attempt
+            elif attempt.closed_not_before >= expiry:
+                yield attempt
+
+
+def no_retry_came_early_or_beyond_the_limit(evidence):
+    for owed in evidence.owed:
+        if len(owed.attempts) > len(WAITS) + 1:
+            yield owed
+        for wait, (attempt, retry) in zip(WAITS, itertools.pairwise(owed.attempts), strict=False):
+            since = attempt.started_at + LEASE if attempt.category == "interrupted" else attempt.closed_not_before
+            if retry.started_at + ROUNDING < since + max(wait, RETRY_AFTER if attempt.status == 429 else 0):
+                yield owed
+
+
+def no_rate_or_in_flight_limit_was_passed(evidence):
+    for endpoint in evidence.endpoints:
+        name, settings = endpoint.name, endpoint.settings
+        attempts = [attempt for owed in evidence.owed if owed.endpoint is endpoint for attempt in owed.attempts]
+        starts = sorted(attempt.started_at for attempt in attempts)
+        if rate := settings.get("rateLimit"):
+            for first, last in zip(starts, starts[rate["count"] :], strict=False):
+                if last - first + ROUNDING < rate["perSeconds"]:
+                    yield f"{name} passed its rate at {last}"
+        if limit := settings.get("maxInFlight"):
+            closings = sorted(attempt.closed_not_after for attempt in attempts)
+            for closing, start in zip(closings, starts[limit:], strict=False):
+                if start < closing:
+                    yield f"{name} had more than {limit} in flight at {start}"
+
+
+def each_ordering_key_went_in_order(evidence):
+    keys = defaultdict(list)
+    for owed in sorted(evidence.owed, key=lambda owed: owed.event.number):
+        if owed.endpoint.settings.get("ordered") and owed.attempts:
+            keys[owed.endpoint.name, owed.event.ordering_key].append(owed)
+    for earlier, later in (pair for line in keys.values() for pair in itertools.pairwise(line)):
+        # A request whose lease ran out cannot be recalled, so the measure is the ledger's last word.
+        finished = earlier.attempts[-1]
+        if later.attempts[0].started_at < finished.closed_not_after or any(
+            arrival.request.received_at < finished.closing_committed_at for arrival in later.arrivals
+        ):
+            yield earlier, later
+
+
+CHECKS = [
+    every_committed_event_arrived_or_failed_by_its_policy,
+    only_what_was_committed_arrived,
+    every_request_had_an_attempt_committed_before_it,
+    every_attempt_was_counted_and_closed_once,
+    every_recorded_status_was_given_during_its_attempt,
+    every_duplicate_follows_a_recorded_interruption_or_failure,
+    results_count_within_their_lease_and_interruptions_after_it,
+    no_retry_came_early_or_beyond_the_limit,
+    no_rate_or_in_flight_limit_was_passed,
+    each_ordering_key_went_in_order,
+]
+
+
+def violations(evidence):
+    """The first few breaches of each rule that was broken."""
+    return {check.__name__: found for check in CHECKS if (found := list(itertools.islice(check(evidence), 3)))}

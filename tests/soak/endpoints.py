@@ -1,0 +1,95 @@
+"""The receivers' side of the soak: the subscriptions, how they answer, and their log."""
+
+import random
+import socket
+from collections import Counter
+from dataclasses import dataclass, field
+
+import trustme
+
+from support.receiver import Reply, Request
+
+WAITS = [1, 1, 2, 1, 1]
+RETRY_AFTER = 3
+
+HANG = Reply(hang=True)
+RESET = Reply(reset=True)
+GARBAGE = Reply(raw=b"\x00\xff not HTTP\r\n\r\n")
+TOO_MANY = Reply(429, {"retry-after": str(RETRY_AFTER)})
+REPLY_WEIGHTS = [
+    (Reply(200), 930),
+    (Reply(204, delay=0.05), 10),
+    (Reply(200, endless=0), 1),
+    (Reply(302, {"location": "/redirected"}), 5),
+    (Reply(404), 5),
+    (Reply(408), 5),
+    (TOO_MANY, 5),
+    (Reply(500), 20),
+    (RESET, 10),
+    (GARBAGE, 8),
+    (HANG, 1),
+]
+ALWAYS = {"hangs": HANG, "resets": RESET, "babbles": GARBAGE, "throttles": TOO_MANY, "gone": Reply(410)}
+
+
+@dataclass(frozen=True)
+class Arrival:
+    request: Request
+    # None when the sender was given no HTTP answer.
+    status: int | None
+
+
+@dataclass
+class Endpoint:
+    name: str
+    workspace: str
+    settings: dict = field(default_factory=dict)
+    id: str = ""
+
+
+class Endpoints:
+    def __init__(self, app, start_receiver, seed, deliveries):
+        self._seed = seed
+        self._tries = Counter()
+        self.log: list[Arrival] = []
+        # The name of an endpoint that fails everything for now.
+        self.down = None
+        receiver = start_receiver()
+        receiver.reply(self._answer)
+        # A port that is ours and that nothing listens on.
+        self._deaf = socket.socket()
+        self._deaf.bind(("127.0.0.1", 0))
+        origins = {
+            "refuses": f"http://127.0.0.1:{self._deaf.getsockname()[1]}",
+            "untrusted": start_receiver("http/1.1", issuer=trustme.CA()).url,
+        }
+        self.all = [
+            *(Endpoint(f"plain-{number}{twin}", f"plain-{number}") for number in (1, 2, 3) for twin in "ab"),
+            Endpoint("ordered", "ordered", {"ordered": True}),
+            Endpoint("ordered-narrow", "ordered", {"ordered": True, "maxInFlight": 20}),
+            Endpoint("paced", "limited", {"rateLimit": {"count": max(10, deliveries // 1000), "perSeconds": 2}}),
+            Endpoint("narrow", "limited", {"maxInFlight": 2}),
+            *(Endpoint(name, "broken") for name in [*ALWAYS, *origins, "forbidden"]),
+        ]
+        for endpoint in self.all:
+            url = f"{origins.get(endpoint.name, receiver.url)}/{endpoint.name}"
+            endpoint.id = app.subscribe(url, endpoint.workspace, retrySchedule=WAITS, **endpoint.settings)["id"]
+        # A URL that was stored under other rules.
+        app.db.execute("update hookspin.subscriptions set url = url || '#fragment' where url like '%/forbidden'")
+
+    def close(self):
+        self._deaf.close()
+
+    def _answer(self, request):
+        name = request.path.removeprefix("/")
+        message = (self._seed, name, request.body)
+        self._tries[message] += 1
+        if name in ALWAYS:
+            reply = ALWAYS[name]
+        # A few messages are never accepted, so that their attempts run out.
+        elif name == self.down or random.Random(repr(message)).random() < 0.002:
+            reply = Reply(503)
+        else:
+            [reply] = random.Random(repr((message, self._tries[message]))).choices(*zip(*REPLY_WEIGHTS, strict=True))
+        self.log.append(Arrival(request, None if reply in (HANG, RESET, GARBAGE) else reply.status))
+        return reply
