@@ -28,24 +28,30 @@ declare
     found_rows record;
     allowed record;
     at timestamptz;
-    candidates tid[];
+    candidate record;
+    places tid[];
+    taken integer := 0;
+    orphans tid[];
     expired tid[];
 begin
     more := false;
-    select * into lane from hookspin.lanes where lanes.subscription_id = subscription_id for no key update skip locked;
+    -- Lanes whose whole share is in flight are met by every claim, so they are turned away cheaply.
+    select * into lane from hookspin.lanes
+    where lanes.subscription_id = subscription_id and lanes.in_flight < lanes.share
+    for no key update skip locked;
+    if not found then
+        if not exists (select from hookspin.lanes where lanes.subscription_id = subscription_id) then
+            -- Its workspace was erased while a publisher's transaction was open.
+            orphans := hookspin.first_in_stage(workspace_id, subscription_id, 'ready', hookspin.batch_size());
+            delete from hookspin.queue where queue.ctid = any (orphans);
+            more := found;
+        end if;
+        return;
+    end if;
     -- A statement of its own, so that it sees every change that was made under the lock.
     select subscriptions as subscription, contracts as contract into found_rows
     from hookspin.subscriptions join hookspin.contracts on contracts.name = subscriptions.contract
     where subscriptions.id = subscription_id;
-    if not found then
-        -- Its workspace was erased while a publisher's transaction was open.
-        candidates := hookspin.first_in_stage(workspace_id, subscription_id, 'ready', hookspin.batch_size());
-        delete from hookspin.queue where queue.ctid = any (candidates);
-        more := found;
-        return;
-    elsif lane.subscription_id is null then
-        return;
-    end if;
     subscription := found_rows.subscription;
     contract := found_rows.contract;
     at := hookspin.clock();
@@ -62,26 +68,31 @@ begin
         return;
     end if;
 
-    candidates := hookspin.first_in_stage(workspace_id, subscription_id, 'ready', least(allowed.attempts, slots));
+    -- As in first_in_stage, the range keeps this on the stage's index.
+    for candidate in
+        select queue.ctid, queue.slots, queue.ordering_key, queue.cycle_started_at from hookspin.queue
+        where queue.stage = 'ready' and queue.workspace_id = workspace_id
+            and queue.subscription_id between subscription_id and subscription_id
+        order by queue.subscription_id, queue.id
+        limit least(allowed.attempts, slots)
+        for update skip locked
+    loop
+        if candidate.cycle_started_at + contract.cycle_limit < at then
+            expired := expired || candidate.ctid;
+        elsif candidate.ordering_key is not null
+            and candidate.ctid <> hookspin.head_of_key(subscription_id, candidate.ordering_key)
+        then
+            more := true;
+        else
+            places := places || candidate.ctid;
+            taken := taken + candidate.slots;
+            exit when taken >= slots;
+        end if;
+    end loop;
     pick := (
-        subscription_id, null, null, coalesce(subscription.wait_seconds, contract.wait_seconds), contract.jitter,
+        subscription_id, places, taken, coalesce(subscription.wait_seconds, contract.wait_seconds), contract.jitter,
         coalesce(subscription.rate_seconds, contract.default_rate_seconds)
     );
-    select
-        array_agg(candidate.ctid) filter (where candidate.verdict = 'go'),
-        sum(candidate.slots) filter (where candidate.verdict = 'go'),
-        array_agg(candidate.ctid) filter (where candidate.verdict = 'expired'),
-        count(*) filter (where candidate.verdict = 'behind') > 0
-    into pick.places, pick.slots, expired, more
-    from (
-        select queue.ctid, queue.slots, case
-            when queue.cycle_started_at + contract.cycle_limit < at then 'expired'
-            when queue.ordering_key is not null and queue.ctid <> hookspin.head_of_key(subscription_id, queue.ordering_key)
-                then 'behind'
-            when sum(queue.slots) over (order by queue.id rows unbounded preceding) - queue.slots < slots then 'go'
-        end as verdict
-        from hookspin.queue where queue.ctid = any (candidates)
-    ) as candidate;
     if more then
         perform hookspin.block_followers(subscription);
     end if;

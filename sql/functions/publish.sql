@@ -21,8 +21,8 @@ create or replace function hookspin.store_event(
     workspace_id text, contract text, event_id uuid, event_type text, body text,
     idempotency_key text default null, ordering_key text default null, recipients uuid[] default null
 ) returns uuid
--- A publisher's connection keeps its plans, and may have made them when the tables were small.
-language plpgsql set enable_seqscan = off as $$
+-- Planning costs more than publishing, so a connection keeps its plans, even those made on small tables.
+language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 #variable_conflict use_variable
 declare
     created_at constant timestamptz := hookspin.id_time(event_id);
