@@ -70,13 +70,13 @@ def test_a_subscription_from_creation_through_recovery_to_erasure(cli, run, cli_
     tail.wait_for_output(f"{delivery['id']}  cancelled")
     receiver.reply(200)
     assert deliveries("replay", delivery["id"])["replayCount"] == 1
-    app.dispatch()
+    tail.wait_for_output(f"{delivery['id']}  succeeded")
     Webhook(secret).verify(receiver.requests[-1].body, receiver.requests[-1].headers)
 
     assert subscriptions("disable", id)["state"] == "disabled"
     app.db.execute("select hookspin.publish('acme', 'invoice.missed', '{}'::json) from generate_series(1, 1200)")
     subscriptions("resume", id)
-    assert subscriptions("recover", id, "--since", "1d")["queued"] == app.db.one("select count(*) from hookspin.queue")
+    assert subscriptions("recover", id, "--since", "1d")["queued"] == 1200
     assert len(deliveries("list", "--type", "invoice.missed", "--all")["data"]) == 1200
 
     assert id in run("subscriptions", "list").stdout

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -51,6 +52,9 @@ class Process:
 
     def __init__(self, command: Sequence[str | Path], log: Path, **options: Any) -> None:
         self._log = log
+        # A shell starts background jobs with SIGINT ignored, and a child would inherit that.
+        if signal.getsignal(signal.SIGINT) == signal.SIG_IGN and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, signal.default_int_handler)
         with log.open("ab") as file:
             self._log_start = file.tell()
             self.popen = subprocess.Popen(
