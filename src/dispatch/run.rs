@@ -83,6 +83,8 @@ impl Run {
                     worked_at = Instant::now();
                     if more {
                         Duration::ZERO
+                    } else if self.has_backlog {
+                        pace::pause(Duration::ZERO)
                     } else {
                         pace::pause_after_claiming(worked_at - asked_at)
                     }
