@@ -25,7 +25,9 @@ def mint(app, workspace="acme", access="manage", **fields):
     return answer(app.api.post(f"/v1/workspaces/{workspace}/tokens", json={"access": access, **fields}), 201)["token"]
 
 
-def test_a_caller_without_a_valid_credential_costs_no_database_work(app, db, receiver):
+def test_a_caller_without_a_valid_credential_costs_no_database_work(start_app, db, receiver):
+    # A pooler would queue the call while the database refuses connections, so this goes round it.
+    app = start_app(database_url=db.worker_url.replace(f":{db.cluster.worker_port}/", f":{db.cluster.port}/"))
     app.subscribe(receiver.url)
     app.publish()
     token = mint(app)

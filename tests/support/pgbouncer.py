@@ -29,9 +29,6 @@ listen_port = {port}
 unix_socket_dir =
 auth_type = scram-sha-256
 auth_file = {users}
-; By default a client waits two minutes for a database that is down.
-query_wait_timeout = 10
-server_login_retry = 0
 {pooling(program)}
 """)
     with Process([program, config], cluster.directory / "pgbouncer.log", **unprivileged()) as process:
