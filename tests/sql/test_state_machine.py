@@ -79,10 +79,10 @@ class Model:
         waits = delivery.subscription.waits
         if outcome == 200:
             delivery.ending = "delivered"
-        elif delivery.subscription.state == "disabled":
-            delivery.ending = "subscription_disabled"
         elif delivery.cancelling:
             delivery.ending = "cancel_requested"
+        elif delivery.subscription.state == "disabled":
+            delivery.ending = "subscription_disabled"
         elif outcome == "destination_rejected":
             delivery.ending = "refused"
         elif delivery.cycle_attempts > len(waits):
