@@ -102,5 +102,8 @@ def commit(connection, transaction):
                 publish(transaction.undone)
         if transaction.is_late:
             connection.execute("select pg_sleep(0.2)")
+    # psycopg ignores a failed rollback to a savepoint, and then skips the commit without an error.
+    if connection.closed:
+        raise psycopg.OperationalError("the connection was lost before the commit")
     for event, (event_id,) in zip(transaction.kept, ids, strict=True):
         event.id = event_id
