@@ -5,6 +5,7 @@ import socket
 
 from standardwebhooks import Webhook
 
+from support import builds
 from support.app import KEYS, answer
 from support.problems import problem
 
@@ -74,6 +75,21 @@ def test_variables_work_as_people_paste_them_and_health_shows_a_stopped_schedule
     assert health["backlog"]["due"] == 1 and health["backlog"]["oldestDueSeconds"] >= 600
     assert health["lastRun"]["succeeded"] == 1 and health["lastRun"]["endedAt"].endswith("Z")
     assert health["egress"] == "open" and "hookspin wake" in health["warnings"][1]
+
+
+def test_a_dotenv_file_saved_with_crlf_works(app, receiver):
+    saved = {name: app.variables.pop(name) for name in [*KEYS, "database_url", "egress", "exempt_origins"]}
+    saved["api_key"] = f'"{saved["api_key"]}"'
+    lines = [f"SPIN_VARIABLE_{name.upper()}={value}\r\n" for name, value in saved.items()]
+    (app.directory / ".env").write_bytes("".join(lines).encode())
+    if builds.runtime().name == "stand-in":
+        # It reads no .env, so it gets the values as a loader that splits at LF would pass them.
+        app.variables |= {name: f"{value}\r" for name, value in saved.items()}
+    restart(app)
+
+    app.subscribe(receiver.url)
+    app.publish()
+    assert app.dispatch()["succeeded"] == 1
 
 
 def test_every_key_can_change_while_old_and_new_replicas_overlap(start_app, db, receiver):

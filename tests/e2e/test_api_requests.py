@@ -3,6 +3,7 @@
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 from standardwebhooks import Webhook
 
@@ -62,6 +63,23 @@ def test_a_repeated_key_stores_one_event_and_a_batch_is_all_or_nothing(app, db):
     stored, again = (answer(publish_batch(repeated, *[plain] * 999, **{"Idempotency-Key": "b"}), 202) for _ in "12")
     assert stored == again and stored["data"][0]["id"] == first
     assert db.one("select count(*) from hookspin.events") == 1000
+
+
+def test_cr_lf_and_nul_are_refused_in_every_name_value_type_and_id(app, db, receiver):
+    plain = {"type": "a.b", "payload": 1}
+    for character in "\r\n\0":
+        bad = f"a{character}forged-line"
+        for fields in [{"headers": {bad: "1"}}, {"headers": {"a": bad}}, {"eventTypes": [bad]}]:
+            problem(app.api.post(SUBSCRIPTIONS, json={"url": receiver.url, **fields}), 422)
+        problem(app.api.post(EVENTS, json={**plain, "type": bad}), 422)
+        for field in "type", "idempotencyKey", "orderingKey":
+            problem(app.api.post(f"{EVENTS}/batch", json={"events": [{**plain, field: bad}]}), 422)
+        problem(app.api.post(f"/v1/workspaces/{quote(bad)}/events", json=plain), 422)
+        problem(app.api.post(f"/v1/workspaces/{quote(bad)}/subscriptions", json={"url": receiver.url}), 422)
+        problem(app.api.get(f"{EVENTS}/{quote(bad)}"), 404, "UUID")
+
+    assert db.one("select (select count(*) from hookspin.events) + (select count(*) from hookspin.subscriptions)") == 0
+    assert "forged-line" not in app.log
 
 
 def test_a_bad_request_gets_a_problem_that_names_the_cause(start_app, db):

@@ -1,6 +1,9 @@
 """Receivers that misbehave. Each test sends to all its cases in one run, so they must not harm each other."""
 
+import contextlib
 import socket
+import ssl
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -9,6 +12,7 @@ import trustme
 
 from support.outcomes import delivery
 from support.receiver import Reply
+from support.tls import loopback_certificate
 from support.waiting import wait_until
 
 OK = b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n"
@@ -58,6 +62,33 @@ def test_each_kind_of_answer_gets_its_category(app, db, start_receiver):
     assert receivers["untrusted certificate"].requests == []
     for name in "50 MB body", "endless body", "endless error body":
         wait_until(lambda name=name: receivers[name].open_connections == 0, f"the socket of {name} to close")
+
+
+@pytest.mark.parametrize(("scheme", "category"), [("http", "protocol_error"), ("https", "tls")])
+def test_the_sender_closes_the_socket_after_binary_or_a_bad_certificate(app, db, scheme, category):
+    """Receiver hangs up by itself after either, so this peer keeps its end open."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    loopback_certificate(trustme.CA()).configure_cert(context)
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(60)
+        subscription = app.subscribe(f"{scheme}://127.0.0.1:{listener.getsockname()[1]}")
+        db.freeze()
+        app.publish()
+        run = pool.submit(app.dispatch)
+        with listener.accept()[0] as peer:
+            # Under the attempt's budget, whose end would also close the socket.
+            peer.settimeout(10)
+            if scheme == "https":
+                with pytest.raises((ssl.SSLError, ConnectionError)):
+                    context.wrap_socket(peer.dup(), server_side=True)
+            else:
+                peer.recv(65536)
+                peer.sendall(bytes(range(256)))
+            with contextlib.suppress(ConnectionResetError):
+                while peer.recv(65536):
+                    pass
+        assert run.result()["failed"] == 1
+    assert delivery(db, subscription).attempts == [[category, None]]
 
 
 def test_one_budget_covers_the_whole_attempt(app, db, start_receiver, refusing_url):
