@@ -78,11 +78,7 @@ class Deployment:
         return time_arrivals(group, events, lambda: self.app.publish(body, EVENT_TYPE, workspace), self.meter())
 
     def _has_leases(self, workspaces: Sequence[str]) -> bool:
-        # Asking for the order of the stage's index keeps this from reading the whole queue.
-        leased = self.db.column(
-            "select workspace_id from hookspin.queue where stage = 'leased' order by workspace_id, subscription_id"
-        )
-        return not set(leased).isdisjoint(workspaces)
+        return not set(self.db.column("select workspace_id from hookspin.leases()")).isdisjoint(workspaces)
 
 
 @contextlib.contextmanager

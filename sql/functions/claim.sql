@@ -1,115 +1,40 @@
--- Claiming takes turns: workspaces in order, within each its subscriptions in order, and from each
--- subscription its oldest ready deliveries. A run remembers where it stopped.
+-- Claiming takes turns: workspaces in order, and within each its subscriptions in order. A run
+-- remembers where it stopped.
 
--- The first subscription with ready work after a place in that order.
+create or replace function hookspin.first_subscription_id() returns uuid
+language sql immutable as $$
+    select uuid '00000000-0000-0000-0000-000000000000'
+$$;
+
+-- The first subscription with ready work after a place in that order. Those whose whole share is
+-- in flight are passed over here, because every claim meets them for as long as they hang.
 create or replace function hookspin.next_ready(inout workspace_id text, inout subscription_id uuid)
 language plpgsql stable as $$
 #variable_conflict use_variable
-begin
-    select queue.workspace_id, queue.subscription_id into workspace_id, subscription_id
-    from hookspin.queue
-    where queue.stage = 'ready' and (queue.workspace_id, queue.subscription_id) > (workspace_id, subscription_id)
-    order by queue.workspace_id, queue.subscription_id
-    limit 1;
-end $$;
-
--- Locks one subscription's lane and chooses deliveries for about `slots` slots. Ready work that
--- cannot go soon is moved aside, so that later claims do not meet it; `more` says that some was.
-create or replace function hookspin.pick_from(
-    workspace_id text, subscription_id uuid, slots integer, max_budget_ms integer,
-    out pick hookspin.pick, out more boolean
-)
-language plpgsql as $$
-#variable_conflict use_variable
 declare
-    lane hookspin.lanes;
-    subscription hookspin.subscriptions;
-    contract hookspin.contracts;
-    found_rows record;
-    allowed record;
-    at timestamptz;
-    candidate record;
-    places tid[];
-    taken integer := 0;
-    orphans tid[];
-    expired tid[];
+    is_full boolean;
 begin
-    more := false;
-    -- Lanes whose whole share is in flight are met by every claim, so they are turned away cheaply.
-    select * into lane from hookspin.lanes
-    where lanes.subscription_id = subscription_id and lanes.in_flight < lanes.share
-    for no key update skip locked;
-    if not found then
-        if not exists (select from hookspin.lanes where lanes.subscription_id = subscription_id) then
-            -- Its workspace was erased while a publisher's transaction was open.
-            orphans := hookspin.first_in_stage(workspace_id, subscription_id, 'ready', hookspin.batch_size());
-            delete from hookspin.queue where queue.ctid = any (orphans);
-            more := found;
-        end if;
-        return;
-    end if;
-    -- A statement of its own, so that it sees every change that was made under the lock.
-    select subscriptions as subscription, contracts as contract into found_rows
-    from hookspin.subscriptions join hookspin.contracts on contracts.name = subscriptions.contract
-    where subscriptions.id = subscription_id;
-    subscription := found_rows.subscription;
-    contract := found_rows.contract;
-    at := hookspin.clock();
-
-    if hookspin.stop_reason(subscription) is not null then
-        more := hookspin.cancel_queued(subscription) > 0;
-        return;
-    end if;
-    allowed := hookspin.allowance(subscription, contract, lane, at);
-    if allowed.opens_at > at + interval '1 second' then
-        more := hookspin.hold(subscription, allowed.opens_at) > 0;
-        return;
-    elsif allowed.attempts = 0 or contract.budget_ms > max_budget_ms then
-        return;
-    end if;
-
-    -- As in first_in_stage, the range keeps this on the stage's index.
-    for candidate in
-        select queue.ctid, queue.slots, queue.ordering_key, queue.cycle_started_at from hookspin.queue
-        where queue.stage = 'ready' and queue.workspace_id = workspace_id
-            and queue.subscription_id between subscription_id and subscription_id
-        order by queue.subscription_id, queue.id
-        limit least(allowed.attempts, slots)
-        for update skip locked
     loop
-        if candidate.cycle_started_at + contract.cycle_limit < at then
-            expired := expired || candidate.ctid;
-        elsif candidate.ordering_key is not null
-            and candidate.ctid <> hookspin.head_of_key(subscription_id, candidate.ordering_key)
-        then
-            more := true;
-        else
-            places := places || candidate.ctid;
-            taken := taken + candidate.slots;
-            exit when taken >= slots;
-        end if;
+        select queue.workspace_id, queue.subscription_id, (
+            select lanes.in_flight >= lanes.share from hookspin.lanes where lanes.subscription_id = queue.subscription_id
+        )
+        into workspace_id, subscription_id, is_full
+        from hookspin.queue
+        where queue.stage = 'ready' and (queue.workspace_id, queue.subscription_id) > (workspace_id, subscription_id)
+        order by queue.workspace_id, queue.subscription_id
+        limit 1;
+        exit when is_full is not true;
     end loop;
-    pick := (
-        subscription_id, places, taken, coalesce(subscription.wait_seconds, contract.wait_seconds), contract.jitter,
-        coalesce(subscription.rate_seconds, contract.default_rate_seconds)
-    );
-    if more then
-        perform hookspin.block_followers(subscription);
-    end if;
-    if expired is not null then
-        more := hookspin.finish(expired, 'expired') > 0;
-    end if;
 end $$;
 
 -- Goes round once, or until the slots are taken. `busy` holds the slots that each workspace has in
 -- this run. `more` says that another claim at once may find more; `crowded`, that slots ran short.
 create or replace function hookspin.pick_in_turn(
-    free_slots integer, busy jsonb, max_budget_ms integer,
+    free_slots integer, busy jsonb,
     inout turn jsonb, out picks hookspin.pick[], out more boolean, out crowded boolean
 )
 language plpgsql as $$
 declare
-    first_id constant uuid := uuid '00000000-0000-0000-0000-000000000000';
     last_id constant uuid := uuid 'ffffffff-ffff-ffff-ffff-ffffffffffff';
     max_visits constant integer := 512;
     began_after constant text collate "C" := coalesce(turn ->> 'workspace', '');
@@ -135,7 +60,7 @@ begin
     while free_slots > 0 and visits < max_visits loop
         if place.workspace_id is null and not wrapped and began_after <> '' then
             wrapped := true;
-            place := hookspin.next_ready('', first_id);
+            place := hookspin.next_ready('', hookspin.first_subscription_id());
         end if;
         went_round := place.workspace_id is null or (wrapped and place.workspace_id > began_after);
         exit when went_round;
@@ -156,19 +81,15 @@ begin
         end if;
 
         while share > 0 and place.workspace_id = workspace loop
-            visit := hookspin.pick_from(workspace, place.subscription_id, share, max_budget_ms);
+            visit := hookspin.pick_from(workspace, place.subscription_id, share);
             visits := visits + 1;
             more := more or visit.more;
-            taken := coalesce((visit.pick).slots, 0);
-            if taken > 0 then
-                picks := picks || visit.pick;
-                share := share - taken;
-                free_slots := free_slots - taken;
-            end if;
-            resumed := place;
-            place := hookspin.next_ready(workspace, place.subscription_id);
+            picks := picks || visit.picks;
+            share := share - visit.taken;
+            free_slots := free_slots - visit.taken;
+            place := hookspin.next_ready(workspace, visit.last_id);
             if (share <= 0 or visits >= max_visits) and place.workspace_id = workspace then
-                bookmarks := bookmarks || jsonb_build_object(workspace, resumed.subscription_id);
+                bookmarks := bookmarks || jsonb_build_object(workspace, visit.last_id);
                 exit;
             end if;
         end loop;

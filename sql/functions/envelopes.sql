@@ -28,7 +28,7 @@ language plpgsql as $$
 declare
     stored_id uuid;
 begin
-    perform hookspin.check_event(workspace_id, event_type, body, idempotency_key, null);
+    perform hookspin.checked_body(workspace_id, event_type, body, idempotency_key, null);
     stored_id := hookspin.store_event(workspace_id, contract, event_id, event_type, body, idempotency_key, null, recipients);
     if stored_id <> event_id and body::jsonb - generated_keys <> (
         select events.body::jsonb - generated_keys from hookspin.events

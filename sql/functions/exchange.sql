@@ -2,13 +2,14 @@
 --
 -- It returns a row for each subscription claimed from, and a last row with no subscription whose
 -- `more` says whether another exchange at once may find more. Spin never answers a query that has
--- no rows. With no budget it only records, and so works for a worker that may no longer claim.
+-- no rows. When free_slots is null it only records, and so works for a worker that may no longer
+-- claim. With no results it first waits for work, for up to patience_ms.
 --
 -- The planner settings leave only index lookups, because the queue's statistics are usually those
 -- of an empty table.
 create or replace function hookspin.exchange(
     run_id uuid, schema_version integer, key_ids text[], results json,
-    free_slots integer, busy jsonb, max_budget_ms integer
+    free_slots integer, busy jsonb, idle_ms integer default 0, patience_ms integer default 0
 ) returns table (claim hookspin.claim, more boolean)
 language plpgsql security definer
 set search_path = pg_catalog, pg_temp set lock_timeout = '5s'
@@ -27,11 +28,13 @@ begin
     more := false;
     if results::text <> '[]' then
         closings := hookspin.record_results(results);
+    elsif patience_ms > 0 then
+        perform hookspin.await_work(idle_ms, patience_ms);
     end if;
 
     at := hookspin.clock();
     select * into run from hookspin.runs where id = run_id;
-    if max_budget_ms > 0 then
+    if free_slots is not null then
         perform hookspin.require_fit_worker(schema_version, key_ids);
         if (at between run.swept_at and run.swept_at + interval '1 second') is not true then
             closings := closings || hookspin.recover_expired_leases();
@@ -42,7 +45,7 @@ begin
         more := hookspin.wake_due_retries();
         more := hookspin.do_due_reviews() or more;
 
-        round := hookspin.pick_in_turn(free_slots, busy, max_budget_ms, coalesce(run.turn, '{}'));
+        round := hookspin.pick_in_turn(free_slots, busy, coalesce(run.turn, '{}'));
         picks := round.picks;
         more := more or round.more;
         changed := changed or round.turn is distinct from run.turn;
@@ -72,4 +75,4 @@ begin
     end if;
     return next;
 end $$;
-grant execute on function hookspin.exchange(uuid, integer, text[], json, integer, jsonb, integer) to hookspin_worker;
+grant execute on function hookspin.exchange(uuid, integer, text[], json, integer, jsonb, integer, integer) to hookspin_worker;

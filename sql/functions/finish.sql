@@ -6,23 +6,22 @@ language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
     moved integer;
-    -- Those that something must follow from: few, so the common case stays one statement.
-    notable hookspin.queue[];
+    -- Those that something must follow from, which are few.
+    notable constant hookspin.queue[] := array(
+        select queue from hookspin.queue
+        where queue.ctid = any (places) and (queue.ordering_key is not null or ending in ('exhausted', 'expired'))
+    );
     delivery hookspin.queue;
 begin
     with gone as (
-        delete from hookspin.queue where queue.ctid = any (places) returning queue.*
-    ), kept as (
-        insert into hookspin.finished (id, event_id, subscription_id, finished_at, ending, attempt_count, replay_count, workspace_id)
-        select gone.id, gone.event_id, gone.subscription_id, at, ending, gone.attempt_count, gone.replay_count, gone.workspace_id
-        from gone
+        delete from hookspin.queue where queue.ctid = any (places)
+        returning queue.id, queue.event_id, queue.subscription_id, at, ending, queue.attempt_count, queue.replay_count, queue.workspace_id
     )
-    select count(*),
-        array_agg(row(gone.*)::hookspin.queue) filter (where gone.ordering_key is not null or ending in ('exhausted', 'expired'))
-    into moved, notable
-    from gone;
+    insert into hookspin.finished (id, event_id, subscription_id, finished_at, ending, attempt_count, replay_count, workspace_id)
+    select * from gone;
+    get diagnostics moved := row_count;
 
-    foreach delivery in array coalesce(notable, '{}') loop
+    foreach delivery in array notable loop
         if delivery.ordering_key is not null then
             perform hookspin.free_key(delivery.subscription_id, delivery.ordering_key);
         end if;
@@ -86,7 +85,7 @@ begin
         ) values (
             delivery_id, event.id, subscription.id, at, at, coalesce(earlier.attempt_count, 0), event.slots,
             coalesce(earlier.replay_count + 1, 0), subscription.workspace_id, event.ordering_key,
-            case when event.ordering_key is not null then nextval('hookspin.queue_positions') end
+            hookspin.position_under(event.ordering_key)
         )
         on conflict do nothing;
         continue when not found;

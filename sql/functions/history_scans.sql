@@ -17,12 +17,8 @@ begin
             where coalesce(state = 'pending', true) and queue.workspace_id = workspace_id and queue.id < before
             order by queue.id desc limit how_many
         ) union all (
-            select leased.id from (
-                select queue.id from hookspin.queue
-                where state = 'processing' and queue.stage = 'leased' and queue.workspace_id = workspace_id
-                order by queue.subscription_id offset 0
-            ) as leased
-            where leased.id < before
+            select leased.id from hookspin.leases() as leased
+            where state = 'processing' and leased.workspace_id = workspace_id and leased.id < before
         ) union all (
             select finished.id from hookspin.finished
             where coalesce(state = 'succeeded', true) and finished.workspace_id = workspace_id and finished.id < before
@@ -51,11 +47,15 @@ begin
         (
             select queued.id from unnest(enum_range(null::hookspin.stage)) as wanted (stage), lateral (
                 select queue.id from hookspin.queue
-                where queue.stage = wanted.stage and queue.workspace_id = workspace_id
+                where queue.stage = wanted.stage and queue.stage <> 'leased' and queue.workspace_id = workspace_id
                     and queue.subscription_id between subscription_id and subscription_id and queue.id < before
                 order by queue.subscription_id desc, queue.id desc limit how_many
             ) as queued
-            where coalesce(state = hookspin.unfinished_state(wanted.stage), true)
+            where coalesce(state = 'pending', true)
+        ) union all (
+            select leased.id from hookspin.leases() as leased
+            where coalesce(state = 'processing', true) and leased.workspace_id = workspace_id
+                and leased.subscription_id = subscription_id and leased.id < before
         ) union all (
             select finished.id from hookspin.finished
             where coalesce(state not in ('pending', 'processing'), true)

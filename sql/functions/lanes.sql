@@ -19,6 +19,17 @@ begin
     return subscription;
 end $$;
 
+-- All that decides what a subscription may send. Read it after its lane is locked.
+create or replace function hookspin.lane_facts(subscription_id uuid)
+returns table (lane hookspin.lanes, subscription hookspin.subscriptions, contract hookspin.contracts)
+language sql stable as $$
+    select lanes, subscriptions, contracts
+    from hookspin.lanes, hookspin.subscriptions join hookspin.contracts on contracts.name = subscriptions.contract
+    where lanes.subscription_id = lane_facts.subscription_id and subscriptions.id = lane_facts.subscription_id
+    -- Keeps this a lookup for each id, however small the tables once were.
+    limit 1
+$$;
+
 create or replace function hookspin.request_review(subscription_id uuid, due_at timestamptz default '-infinity') returns void
 language plpgsql as $$
 begin
@@ -66,7 +77,7 @@ end $$;
 create or replace trigger follow_subscription after insert or update on hookspin.subscriptions
 for each row execute function hookspin.follow_subscription();
 
--- The places of a subscription's oldest deliveries in one stage.
+-- The places of a subscription's oldest deliveries in one stage other than `leased`.
 create or replace function hookspin.first_in_stage(
     workspace_id text, subscription_id uuid, stage hookspin.stage, how_many integer
 ) returns tid[]
@@ -77,7 +88,7 @@ begin
     -- walks the whole workspace.
     return array(
         select queue.ctid from hookspin.queue
-        where queue.stage = stage and queue.workspace_id = workspace_id
+        where queue.stage = stage and queue.stage <> 'leased' and queue.workspace_id = workspace_id
             and queue.subscription_id between subscription_id and subscription_id
         order by queue.subscription_id, queue.id
         limit how_many

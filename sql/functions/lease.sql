@@ -1,10 +1,19 @@
--- Starts an attempt for each picked delivery. The caller holds the lanes and the rows, so the
--- clock is read, and secrets are handed out, only after every lock.
+-- The attempts under way, which are no more than the runs have slots.
+create or replace function hookspin.leases() returns table (place tid, id uuid, workspace_id text, subscription_id uuid)
+language sql stable as $$
+    -- The order and the offset keep a caller's conditions from choosing another index.
+    select ctid, id, workspace_id, subscription_id from hookspin.queue where stage = 'leased' order by leased_at offset 0
+$$;
+
+-- Starts an attempt for each picked delivery. The caller holds the lanes, so the clock is read,
+-- and secrets are handed out, only after every lock.
 create or replace function hookspin.lease(picks hookspin.pick[]) returns setof hookspin.claim
 language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
     lease_ends_at constant timestamptz := at + hookspin.lease_duration();
+    -- A lease is good for a delivery only, so the deliveries of one claim can share its id.
+    new_lease constant uuid := gen_random_uuid();
     schedule record;
 begin
     -- An attempt must be durable before its request leaves, whatever the server's default is.
@@ -34,17 +43,16 @@ begin
         with leased as (
             update hookspin.queue set
                 stage = 'leased',
-                lease = gen_random_uuid(),
+                lease = new_lease,
                 leased_at = at,
                 attempt_count = attempt_count + 1,
                 cycle_attempts = cycle_attempts + 1,
                 due_at = lease_ends_at + hookspin.backoff(schedule.wait_seconds, schedule.jitter, cycle_attempts + 1)
             where queue.ctid = any (schedule.places)
-            returning queue.id, queue.lease, queue.event_id, queue.subscription_id, queue.workspace_id, queue.slots
+            returning queue.id, queue.event_id, queue.subscription_id, queue.workspace_id, queue.slots
         ), batches as (
             select leased.subscription_id,
-                array_agg(leased.id::text) as delivery_ids, array_agg(leased.lease::text) as leases,
-                array_agg(leased.event_id::text) as event_ids,
+                array_agg(leased.id::text) as delivery_ids, array_agg(leased.event_id::text) as event_ids,
                 array_agg((
                     select events.body from hookspin.events
                     where events.workspace_id = leased.workspace_id and events.id = leased.event_id
@@ -61,7 +69,7 @@ begin
                 order by number
             ),
             subscription.sealed_headers, subscription.capture_responses,
-            batches.delivery_ids, batches.leases, batches.event_ids, batches.bodies, batches.slots
+            new_lease::text, batches.delivery_ids, batches.event_ids, batches.bodies, batches.slots
         from batches, lateral (
             select * from hookspin.subscriptions where subscriptions.id = batches.subscription_id limit 1
         ) as subscription;

@@ -58,6 +58,6 @@ begin
         exit when hookspin.cancel_queued(subscription) = 0;
     end loop;
     update hookspin.queue set cancel_requested = true
-    where ctid = any (hookspin.first_in_stage(subscription.workspace_id, subscription.id, 'leased', hookspin.batch_size()));
+    where ctid = any (array(select place from hookspin.leases() where subscription_id = subscription.id));
     update hookspin.subscriptions set agent_id = change_executor.agent_id where id = subscription.id;
 end $$;

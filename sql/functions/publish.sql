@@ -16,6 +16,24 @@ language sql immutable as $$
     select subscription.event_patterns is null or event_type collate "C" like any (subscription.event_patterns)
 $$;
 
+-- The deliveries that an event is owed.
+create or replace function hookspin.fan_out(
+    workspace_id text, contract text, event_id uuid, event_type text, ordering_key text
+) returns table (id uuid, subscription_id uuid, ordering_key text)
+language sql stable as $$
+    select hookspin.delivery_id(event_id, subscriber.id), subscriber.id, case when subscriber.ordered then ordering_key end
+    from hookspin.subscriptions as subscriber
+    where subscriber.workspace_id = fan_out.workspace_id and subscriber.contract = fan_out.contract
+        and subscriber.state <> 'deleted' and subscriber.state <> 'disabled'
+        and hookspin.admits(subscriber, event_type)
+        and (subscriber.connection_id is null or hookspin.stop_reason(subscriber) is null)
+$$;
+
+create or replace function hookspin.position_under(ordering_key text) returns bigint
+language sql volatile as $$
+    select case when ordering_key is not null then nextval('hookspin.queue_positions') end
+$$;
+
 -- Stores an event and queues a delivery for each subscriber, or for those among `recipients`.
 create or replace function hookspin.store_event(
     workspace_id text, contract text, event_id uuid, event_type text, body text,
@@ -26,6 +44,7 @@ language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_pl
 #variable_conflict use_variable
 declare
     created_at constant timestamptz := hookspin.id_time(event_id);
+    slots constant smallint := hookspin.slots_for(body);
     earlier hookspin.events;
 begin
     if idempotency_key is null then
@@ -57,16 +76,10 @@ begin
     insert into hookspin.queue (
         id, event_id, subscription_id, due_at, cycle_started_at, slots, workspace_id, ordering_key, position
     )
-    select hookspin.delivery_id(event_id, subscriber.id), event_id, subscriber.id, created_at, created_at,
-        hookspin.slots_for(body), workspace_id,
-        case when subscriber.ordered then ordering_key end,
-        case when subscriber.ordered and ordering_key is not null then nextval('hookspin.queue_positions') end
-    from hookspin.subscriptions as subscriber
-    where subscriber.workspace_id = workspace_id and subscriber.contract = contract
-        and subscriber.state <> 'deleted' and subscriber.state <> 'disabled'
-        and hookspin.admits(subscriber, event_type)
-        and (recipients is null or subscriber.id = any (recipients))
-        and (subscriber.connection_id is null or hookspin.stop_reason(subscriber) is null);
+    select owed.id, event_id, owed.subscription_id, created_at, created_at, slots, workspace_id,
+        owed.ordering_key, hookspin.position_under(owed.ordering_key)
+    from hookspin.fan_out(workspace_id, contract, event_id, event_type, ordering_key) as owed
+    where recipients is null or owed.subscription_id = any (recipients);
     return event_id;
 end $$;
 
@@ -75,14 +88,9 @@ create or replace function hookspin.publish_standard(
 ) returns uuid
 language plpgsql as $$
 begin
-    perform hookspin.check_event(workspace_id, event_type, body, idempotency_key, ordering_key);
-    if workspace_id = hookspin.own_workspace() then
-        perform hookspin.refuse('PT422', 'the workspace _hookspin is reserved for Hookspin''s own events');
-    end if;
-    -- The cast checks the syntax and keeps every byte.
     return hookspin.store_event(
-        workspace_id, 'standard', hookspin.new_event_id(hookspin.clock()), event_type, body::json::text,
-        idempotency_key, ordering_key
+        workspace_id, 'standard', hookspin.new_event_id(hookspin.clock()), event_type,
+        hookspin.checked_body(workspace_id, event_type, body, idempotency_key, ordering_key), idempotency_key, ordering_key
     );
 end $$;
 

@@ -37,28 +37,32 @@ begin
     return strpos(brackets, '[]') > 0 or octet_length(brackets) > levels;
 end $$;
 
-create or replace function hookspin.check_event(
+-- Refuses a bad event, or returns its body. A transaction pays to prepare each expression that it
+-- reaches, so a good event reaches few.
+create or replace function hookspin.checked_body(
     workspace_id text, event_type text, body text, idempotency_key text, ordering_key text
-) returns void
+) returns text
 language plpgsql as $$
-declare
-    fault text;
 begin
     if octet_length(body) > 1048576 then
         perform hookspin.refuse('PT413', format('the payload is %s bytes, and the limit is 1 MiB', octet_length(body)));
+    elsif event_type is null or octet_length(event_type) > 255 or event_type collate "C" !~ '^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$' then
+        perform hookspin.refuse('PT422', 'an event type must be 1 to 255 letters, digits and _ . : / -, such as invoice.paid');
+    elsif coalesce(idempotency_key, ordering_key) is not null then
+        if idempotency_key is not null and not hookspin.is_plain_name(idempotency_key) then
+            perform hookspin.refuse('PT422', 'an idempotency key must be 1 to 255 bytes with no control characters');
+        elsif ordering_key is not null and not hookspin.is_plain_name(ordering_key) then
+            perform hookspin.refuse('PT422', 'an ordering key must be 1 to 255 bytes with no control characters');
+        end if;
     end if;
-    fault := case
-        when event_type is null or octet_length(event_type) > 255 or event_type collate "C" !~ '^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$'
-            then 'an event type must be 1 to 255 letters, digits and _ . : / -, such as invoice.paid'
-        when idempotency_key is not null and not hookspin.is_plain_name(idempotency_key)
-            then 'an idempotency key must be 1 to 255 bytes with no control characters'
-        when ordering_key is not null and not hookspin.is_plain_name(ordering_key)
-            then 'an ordering key must be 1 to 255 bytes with no control characters'
-        when body is null then 'the payload must be JSON, and is NULL'
-        when hookspin.nests_deeper_than(body, 128) then 'the payload nests deeper than the limit of 128 levels'
-    end;
-    if fault is not null then
-        perform hookspin.refuse('PT422', fault);
+    if body is null then
+        perform hookspin.refuse('PT422', 'the payload must be JSON, and is NULL');
+    elsif hookspin.nests_deeper_than(body, 128) then
+        perform hookspin.refuse('PT422', 'the payload nests deeper than the limit of 128 levels');
+    elsif not hookspin.is_plain_name(workspace_id) or workspace_id = hookspin.own_workspace() then
+        perform hookspin.check_workspace_id(workspace_id);
+        perform hookspin.refuse('PT422', 'the workspace _hookspin is reserved for Hookspin''s own events');
     end if;
-    perform hookspin.check_workspace_id(workspace_id);
+    -- The cast checks the syntax and keeps every byte.
+    return body::json::text;
 end $$;

@@ -12,21 +12,63 @@ begin
 end $$;
 grant execute on function hookspin.publish_one(text, text, text, text, text) to hookspin_worker;
 
+-- Two inserts for the whole batch cost a fraction of two for each event.
 create or replace function hookspin.publish_batch(
     workspace_id text, event_types text[], payloads text[], idempotency_keys text[], ordering_keys text[]
 ) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s'
+set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off
+as $$
+#variable_conflict use_variable
 declare
-    event record;
+    place integer;
     ids uuid[] := '{}'::uuid[];
+    stored uuid[];
+    event record;
 begin
     for event in
-        select * from unnest(event_types, payloads, idempotency_keys, ordering_keys) as given (type, payload, idempotency_key, ordering_key)
+        select * from unnest(event_types, payloads, idempotency_keys, ordering_keys) with ordinality
+            as given (type, payload, idempotency_key, ordering_key, place)
     loop
-        ids := ids || hookspin.publish_standard(workspace_id, event.type, event.payload, event.idempotency_key, event.ordering_key);
+        place := event.place;
+        event.payload := hookspin.checked_body(workspace_id, event.type, event.payload, event.idempotency_key, event.ordering_key);
+        ids[place] := hookspin.new_event_id(hookspin.clock());
     end loop;
+
+    with inserted as (
+        insert into hookspin.events (id, created_at, workspace_id, contract, type, idempotency_key, ordering_key, body)
+        select given.id, hookspin.id_time(given.id), workspace_id, 'standard', given.type, given.idempotency_key, given.ordering_key, given.body
+        from unnest(ids, event_types, idempotency_keys, ordering_keys, payloads) as given (id, type, idempotency_key, ordering_key, body)
+        on conflict do nothing
+        returning events.id, events.created_at, events.type, events.ordering_key, hookspin.slots_for(events.body) as slots
+    ), queued as (
+        insert into hookspin.queue (
+            id, event_id, subscription_id, due_at, cycle_started_at, slots, workspace_id, ordering_key, position
+        )
+        select owed.id, inserted.id, owed.subscription_id, inserted.created_at, inserted.created_at, inserted.slots, workspace_id,
+            owed.ordering_key, hookspin.position_under(owed.ordering_key)
+        -- The offset keeps the events outermost, so that positions follow their order.
+        from inserted, lateral (
+            select * from hookspin.fan_out(workspace_id, 'standard', inserted.id, inserted.type, inserted.ordering_key) offset 0
+        ) as owed
+    )
+    select array(select inserted.id from inserted) into stored;
+
+    -- What was not stored repeats a key.
+    if cardinality(stored) < cardinality(ids) then
+        for event in
+            select * from unnest(ids, event_types, payloads, idempotency_keys, ordering_keys) with ordinality
+                as given (id, type, payload, idempotency_key, ordering_key, place)
+            where given.id <> all (stored)
+        loop
+            place := event.place;
+            ids[place] := hookspin.store_event(
+                workspace_id, 'standard', event.id, event.type, event.payload, event.idempotency_key, event.ordering_key
+            );
+        end loop;
+    end if;
     return json_build_object('stored', ids, 'attended', hookspin.is_attended());
 exception when sqlstate 'PT000' then
-    raise exception using errcode = sqlstate, message = format('events[%s]: %s', cardinality(ids), sqlerrm);
+    raise exception using errcode = sqlstate, message = format('events[%s]: %s', place - 1, sqlerrm);
 end $$;
 grant execute on function hookspin.publish_batch(text, text[], text[], text[], text[]) to hookspin_worker;

@@ -1,7 +1,7 @@
 -- Closing attempts. A worker says what happened; what follows from it is decided here.
 
--- Takes results as a JSON array. One with a wrong or expired lease changes nothing. Returns the
--- attempts that it closed.
+-- Takes a JSON array in which each item tells of attempts of one claim that ended alike. A result
+-- with a wrong or expired lease changes nothing. Returns the attempts that it closed.
 create or replace function hookspin.record_results(results json) returns hookspin.closing[]
 language plpgsql as $$
 declare
@@ -10,8 +10,8 @@ declare
 begin
     with reported as (
         select * from json_to_recordset(results) as result (
-            workspace_id text, subscription_id uuid, delivery_id uuid, lease uuid,
-            status smallint, failure hookspin.category, duration_ms integer, retry_after_seconds bigint, response text
+            workspace_id text, subscription_id uuid, lease uuid, delivery_ids uuid[], durations_ms integer[],
+            status smallint, failure hookspin.category, retry_after_seconds bigint, response text
         )
     ), locked as (
         select from hookspin.lanes
@@ -27,13 +27,15 @@ begin
             when reported.status >= 300 then 'http_error'
             else 'protocol_error'
         end,
-        reported.status, reported.duration_ms, reported.retry_after_seconds, reported.response
+        reported.status, attempt.duration_ms, reported.retry_after_seconds, reported.response
     )::hookspin.closing)
     into closings
     from reported, lateral (
+        select unnest(reported.delivery_ids) as delivery_id, unnest(reported.durations_ms) as duration_ms
+    ) as attempt, lateral (
         select queue.ctid, queue.id, queue.subscription_id, queue.leased_at, queue.attempt_count, queue.replay_count
         from hookspin.queue
-        where queue.workspace_id = reported.workspace_id and queue.id = reported.delivery_id
+        where queue.workspace_id = reported.workspace_id and queue.id = attempt.delivery_id
             and queue.lease = reported.lease and queue.subscription_id = reported.subscription_id
             -- Evaluated once, before the first row is locked: lanes come first.
             and (select count(*) from locked) > 0

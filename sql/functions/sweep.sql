@@ -24,6 +24,7 @@ declare
     at constant timestamptz := hookspin.clock();
     expired constant tid[] := array(
         select ctid from hookspin.queue where stage = 'leased' and leased_at <= at - hookspin.lease_duration()
+        order by leased_at
     );
     locked_lanes uuid[];
     closings hookspin.closing[];

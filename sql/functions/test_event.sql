@@ -13,7 +13,7 @@ declare
     event_id constant uuid := hookspin.new_event_id(at);
     contract hookspin.contracts;
     lane hookspin.lanes;
-    pick hookspin.pick;
+    place tid;
 begin
     perform hookspin.require_fit_worker(schema_version, key_ids);
     select * into contract from hookspin.contracts where contracts.name = subscription.contract;
@@ -32,7 +32,9 @@ begin
         hookspin.own_event_body('hookspin.test', at, json_build_object('subscriptionId', subscription_id)));
     insert into hookspin.queue (id, event_id, subscription_id, due_at, cycle_started_at, slots, is_test, workspace_id)
     values (hookspin.delivery_id(event_id, subscription_id), event_id, subscription_id, at, at, 1, true, workspace_id)
-    returning subscription_id, array[queue.ctid], subscription.rate_seconds into pick.subscription_id, pick.places, pick.rate_seconds;
-    return query select * from hookspin.lease(array[pick]);
+    returning queue.ctid into place;
+    -- With no waits, a lost attempt is over when its lease is.
+    subscription.wait_seconds := '{}';
+    return query select * from hookspin.lease(array[hookspin.pick_of(subscription, contract, array[place])]);
 end $$;
 grant execute on function hookspin.lease_test_event(integer, text[], text, uuid) to hookspin_worker;

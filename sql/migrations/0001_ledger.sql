@@ -1,7 +1,7 @@
 -- The ledger's tables. The hot ones have no foreign keys: checking one locks the referenced row,
 -- which would make publishers wait for each other and for workers.
 --
--- A predicate such as `where stage is not null` excludes no row. It hides its index from queries
+-- A predicate such as `where type is not null` excludes no row. It hides its index from queries
 -- that do not name that column: on a table analysed while empty, all indexes look equally cheap.
 
 -- Where an unfinished delivery stands.
@@ -206,7 +206,9 @@ create table hookspin.queue (
     -- Truncating needs a lock that would stall publishers.
     vacuum_truncate = false
 );
-create index queue_by_stage on hookspin.queue (stage, workspace_id, subscription_id, id) where stage is not null;
+create index queue_by_stage on hookspin.queue (stage, workspace_id, subscription_id, id) where stage <> 'leased';
+-- Every claim writes to this one, so it is narrow and grows at one end.
+create index queue_by_lease_time on hookspin.queue (leased_at) where stage = 'leased';
 create index queue_by_due_time on hookspin.queue (due_at) where stage = 'waiting';
 create index queue_by_ordering_key on hookspin.queue (subscription_id, ordering_key, (cycle_attempts = 0), position)
     where ordering_key is not null;
@@ -286,18 +288,23 @@ create table hookspin.totals (
 insert into hookspin.totals default values;
 
 -- What the worker functions pass among themselves. A `place` is a queue row's address, which
--- stays good for as long as the row is locked.
+-- stays good for as long as the row or its lane is locked.
+
+-- A subscription that a claim has met, and how many of its ready deliveries it saw.
+create type hookspin.owner as (subscription_id uuid, deliveries integer, is_locked boolean);
+
+create type hookspin.candidate as (place tid, slots smallint, cycle_started_at timestamptz, ordering_key text);
 
 -- The deliveries of one subscription that a claim is about to lease.
 create type hookspin.pick as (
-    subscription_id uuid, places tid[], slots integer, wait_seconds integer[], jitter double precision, rate_seconds integer
+    subscription_id uuid, places tid[], wait_seconds integer[], jitter double precision, rate_seconds integer
 );
 
 -- The same once leased, with all that sending them takes. Spin reads no uuid arrays.
 create type hookspin.claim as (
     workspace_id text, subscription_id text, contract text, url text, budget_ms integer,
     sealed_secrets text[], sealed_headers text, capture_responses boolean,
-    delivery_ids text[], leases text[], event_ids text[], bodies text[], slots integer[]
+    lease text, delivery_ids text[], event_ids text[], bodies text[], slots integer[]
 );
 
 -- An attempt that is being closed.

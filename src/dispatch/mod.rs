@@ -19,7 +19,6 @@ use self::attempt::Sender;
 pub use self::egress::check_egress;
 use self::run::Run;
 use crate::config::{self, ConfigError, Egress};
-use crate::ledger::runs::Capacity;
 use crate::ledger::{Ledger, LedgerError};
 use crate::secrets::Keyring;
 
@@ -80,7 +79,7 @@ pub fn send_test_event(
     while sender.in_flight() > 0 {
         sender.wait(Duration::MAX);
     }
-    ledger.exchange(None, &key_ids, &sender.outcomes, &Capacity::default())?;
+    ledger.exchange(None, &key_ids, &sender.outcomes, None)?;
     Ok(delivery_id)
 }
 

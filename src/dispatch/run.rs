@@ -25,14 +25,20 @@ pub struct Run {
     linger: Duration,
     longest_budget: Duration,
     has_backlog: bool,
+    rest: pace::Rest,
+    /// When it last claimed or recorded anything, counted from its start.
+    worked_at: Duration,
+    /// Until then even a finished batch waits.
+    rested_at: Duration,
     /// The first fault. After it the run claims nothing, and only sees its attempts through.
     fault: Option<LedgerError>,
 }
 
 /// What one exchange brought.
-enum Progress {
-    Claimed { more: bool },
-    Nothing { more: bool },
+#[derive(Default)]
+struct Progress {
+    claimed: bool,
+    more: bool,
 }
 
 impl Run {
@@ -59,43 +65,55 @@ impl Run {
             linger: started.elapsed() + linger,
             longest_budget: Duration::from_millis(registered.longest_budget_ms),
             has_backlog: false,
+            rest: pace::Rest::default(),
+            worked_at: Duration::ZERO,
+            rested_at: Duration::ZERO,
             fault: None,
         }))
     }
 
     pub fn complete(mut self, counts: &mut Counts) -> Result<(), RunError> {
-        let mut worked_at = self.started;
-        let mut tidy_at = self.started;
+        let mut tidy_at = Duration::ZERO;
         loop {
-            let asked_at = Instant::now();
-            let max_budget = pace::max_budget(self.run_time, asked_at - self.started);
-            let is_claiming = self.fault.is_none() && max_budget >= self.longest_budget;
-            let holds_nothing = self.sender.in_flight() == 0 && self.sender.outcomes.is_empty();
-            if (holds_nothing && !is_claiming) || asked_at - self.started > self.run_time {
+            let asked_at = self.started.elapsed();
+            let claiming_time = pace::claiming_time(self.run_time, asked_at, self.longest_budget)
+                .filter(|_| self.fault.is_none());
+            let is_claiming = claiming_time.is_some();
+            let has_outcomes = !self.sender.outcomes.is_empty();
+            let holds_nothing = self.sender.in_flight() == 0 && !has_outcomes;
+            if (holds_nothing && !is_claiming) || asked_at > self.run_time {
                 break;
             }
-            if !self.sender.outcomes.is_empty() {
-                worked_at = asked_at;
-            }
+            // The guest sees no answers while the ledger waits, so it waits only when none is due.
+            let linger = self.linger.saturating_sub(asked_at);
+            let patience = claiming_time.map(|time| match holds_nothing {
+                true => time.min(linger).min(pace::PATIENCE),
+                false => Duration::ZERO,
+            });
 
-            let pause = match self.exchange(is_claiming.then_some(max_budget), asked_at, counts) {
-                Ok(Progress::Claimed { more }) => {
-                    worked_at = Instant::now();
-                    if more {
-                        Duration::ZERO
-                    } else if self.has_backlog {
-                        pace::pause(Duration::ZERO)
-                    } else {
-                        pace::pause_after_claiming(worked_at - asked_at)
-                    }
-                }
-                Ok(Progress::Nothing { more: true }) => Duration::ZERO,
-                Ok(Progress::Nothing { more: false }) => {
-                    let is_over = !is_claiming || asked_at - self.started >= self.linger;
-                    if is_over && self.sender.in_flight() == 0 {
+            let pause = match self.exchange(patience, asked_at, counts) {
+                Ok(Progress { claimed, more }) => {
+                    let is_over = !is_claiming || linger.is_zero();
+                    if is_over && !claimed && !more && self.sender.in_flight() == 0 {
                         break;
                     }
-                    pace::pause(worked_at.elapsed())
+                    if claimed || has_outcomes {
+                        self.worked_at = self.started.elapsed();
+                    }
+                    if more {
+                        Duration::ZERO
+                    } else if claimed || has_outcomes {
+                        // An exchange that may have waited says nothing of the database's load.
+                        let began = if holds_nothing {
+                            self.worked_at
+                        } else {
+                            asked_at
+                        };
+                        self.pause_after_work(began)
+                    } else {
+                        let now = self.started.elapsed();
+                        pace::pause(now - self.worked_at).saturating_sub(now - asked_at)
+                    }
                 }
                 Err(fault) => {
                     self.fault.get_or_insert(fault);
@@ -116,24 +134,36 @@ impl Run {
         self.fault.map_or(Ok(()), |fault| Err(fault.into()))
     }
 
-    /// Records the outcomes held and, given a budget, claims and starts more.
+    fn pause_after_work(&mut self, began: Duration) -> Duration {
+        let rest = match self.has_backlog {
+            true => Duration::ZERO,
+            false => self.rest.after(began, self.worked_at),
+        };
+        self.rested_at = self.worked_at + rest;
+        match self.sender.in_flight() {
+            0 => rest,
+            _ => rest.max(pace::pause(Duration::ZERO)),
+        }
+    }
+
+    /// Records the outcomes held and, given a patience, claims and starts more.
     fn exchange(
         &mut self,
-        max_budget: Option<Duration>,
-        asked_at: Instant,
+        patience: Option<Duration>,
+        asked_at: Duration,
         counts: &mut Counts,
     ) -> Result<Progress, LedgerError> {
-        let capacity = max_budget.map_or_else(Capacity::default, |max_budget| {
+        let capacity = patience.map(|patience| {
             let slots_by_workspace = self.sender.slots_by_workspace();
-            let free_slots = self.slots.saturating_sub(slots_by_workspace.values().sum());
             Capacity {
-                free_slots,
+                free_slots: self.slots.saturating_sub(slots_by_workspace.values().sum()),
                 slots_by_workspace,
-                max_budget,
+                idle_for: asked_at - self.worked_at,
+                patience,
             }
         });
-        if max_budget.is_none() && self.sender.outcomes.is_empty() {
-            return Ok(Progress::Nothing { more: false });
+        if capacity.is_none() && self.sender.outcomes.is_empty() {
+            return Ok(Progress::default());
         }
         let ledger = match &self.ledger {
             Some(ledger) => ledger,
@@ -143,7 +173,7 @@ impl Run {
             Some(&self.id),
             &self.key_ids,
             &self.sender.outcomes,
-            &capacity,
+            capacity.as_ref(),
         )?;
 
         for outcome in self.sender.outcomes.drain(..) {
@@ -152,9 +182,9 @@ impl Run {
                 _ => counts.failed += 1,
             }
         }
-        let more = exchanged.more;
-        if exchanged.claims.is_empty() {
-            return Ok(Progress::Nothing { more });
+        let (claimed, more) = (!exchanged.claims.is_empty(), exchanged.more);
+        if !claimed {
+            return Ok(Progress { claimed, more });
         }
         let sizes: Vec<usize> = exchanged
             .claims
@@ -164,23 +194,23 @@ impl Run {
         self.has_backlog = pace::suggests_backlog(&sizes);
         for claim in exchanged.claims {
             counts.claimed += claim.deliveries.len() as u64;
-            self.sender.send(claim, asked_at);
+            self.sender.send(claim, self.started + asked_at);
         }
-        Ok(Progress::Claimed { more })
+        Ok(Progress { claimed, more })
     }
 
-    /// Gathers outcomes for the pause or, under a backlog, until they are half of what the run
-    /// holds: an exchange costs about the same for few results as for many.
+    /// Gathers outcomes for the pause, or until they are worth recording: all that the run holds
+    /// or, under a backlog, half. An exchange costs about the same for few results as for many.
     fn collect(&mut self, pause: Duration) {
         let until = Instant::now() + pause;
         let mut left = pause;
         loop {
-            let held = self.sender.outcomes.len();
-            let is_worth_recording = self.has_backlog
-                && self.ledger.is_some()
-                && held > 0
-                && held >= self.sender.in_flight();
-            if is_worth_recording {
+            let (held, in_flight) = (self.sender.outcomes.len(), self.sender.in_flight());
+            let is_enough = match self.has_backlog {
+                true => held >= in_flight,
+                false => in_flight == 0 && self.started.elapsed() >= self.rested_at,
+            };
+            if held > 0 && is_enough && self.ledger.is_some() {
                 return;
             }
             self.sender.wait(left);

@@ -136,7 +136,8 @@ fn from_connection_failure(text: &str) -> LedgerError {
     let text = text.to_lowercase();
     let cause = CAUSES.iter().find(|(sign, _)| text.contains(sign));
     unavailable(cause.map_or(
-        "The database cannot be reached: check that it is running and that database_url is right.",
+        "The database cannot be reached: check that it is running, that database_url is right, \
+         and that no allowed_* variable is empty, malformed or in quotes.",
         |(_, advice)| advice,
     ))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{AsJson, DbValue, Ledger, LedgerError, SCHEMA_VERSION, parameters};
 
@@ -19,6 +19,8 @@ pub struct Subscription {
     pub sealed_secrets: Vec<String>,
     pub sealed_headers: Option<String>,
     pub capture_responses: bool,
+    /// The id that the leases of this claim share.
+    lease: String,
 }
 
 /// The leased deliveries of one subscription.
@@ -37,12 +39,11 @@ pub struct Delivery {
 pub struct Lease {
     pub subscription: Rc<Subscription>,
     pub delivery_id: String,
-    token: String,
     pub slots: u32,
 }
 
 /// Why an attempt got no status.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Failure {
     Timeout,
@@ -69,12 +70,13 @@ pub struct Started {
     pub longest_budget_ms: u64,
 }
 
-/// What a run can take on. The default takes nothing.
-#[derive(Default)]
+/// What a run can take on.
 pub struct Capacity<'a> {
     pub free_slots: u32,
     pub slots_by_workspace: BTreeMap<&'a str, u32>,
-    pub max_budget: Duration,
+    pub idle_for: Duration,
+    /// How long the ledger may wait for work before it answers.
+    pub patience: Duration,
 }
 
 pub struct Exchanged {
@@ -110,25 +112,26 @@ impl Ledger {
         )
     }
 
-    /// Records the outcomes and claims for the capacity, in one transaction. Sending the same
-    /// outcomes twice is harmless, since a lease is good only once.
+    /// Records the outcomes and claims for the capacity, if any, in one transaction. Sending the
+    /// same outcomes twice is harmless, since a lease is good only once.
     pub fn exchange(
         &self,
         run_id: Option<&str>,
         key_ids: &[String],
         outcomes: &[Outcome],
-        capacity: &Capacity,
+        capacity: Option<&Capacity>,
     ) -> Result<Exchanged, LedgerError> {
         let mut rows = self.rows(
-            "select (claim).*, more from hookspin.exchange($1::text::uuid, $2, $3, $4::text::json, $5, $6::text::jsonb, $7)",
+            "select (claim).*, more from hookspin.exchange($1::text::uuid, $2, $3, $4::text::json, $5, $6::text::jsonb, $7, $8)",
             parameters![
                 run_id,
                 SCHEMA_VERSION,
                 key_ids.to_vec(),
-                AsJson(outcomes),
-                capacity.free_slots.cast_signed(),
-                AsJson(&capacity.slots_by_workspace),
-                milliseconds(capacity.max_budget),
+                AsJson(reports_of(outcomes)),
+                capacity.map(|room| room.free_slots.cast_signed()),
+                capacity.map(|room| AsJson(&room.slots_by_workspace)),
+                capacity.map(|room| milliseconds(room.idle_for)),
+                capacity.map(|room| milliseconds(room.patience)),
             ],
         )?;
         let more = matches!(
@@ -187,8 +190,8 @@ fn claim_of(mut row: Vec<DbValue>) -> Option<Claim> {
         ArrayStr(sealed_secrets),
         sealed_headers,
         Boolean(capture_responses),
+        Str(lease),
         ArrayStr(delivery_ids),
-        ArrayStr(tokens),
         ArrayStr(event_ids),
         ArrayStr(bodies),
         ArrayInt32(slots),
@@ -209,18 +212,17 @@ fn claim_of(mut row: Vec<DbValue>) -> Option<Claim> {
             None
         },
         capture_responses,
+        lease,
     });
     // An event that was erased has no body, and is left out.
     let deliveries = delivery_ids
         .into_iter()
-        .zip(tokens)
         .zip(slots)
         .zip(event_ids.into_iter().zip(bodies))
-        .filter_map(|(((delivery_id, token), slots), (event_id, body))| {
+        .filter_map(|((delivery_id, slots), (event_id, body))| {
             let lease = Lease {
                 subscription: Rc::clone(&subscription),
                 delivery_id: delivery_id?,
-                token: token?,
                 slots: slots?.unsigned_abs(),
             };
             Some(Delivery {
@@ -236,37 +238,54 @@ fn claim_of(mut row: Vec<DbValue>) -> Option<Claim> {
     })
 }
 
-impl Serialize for Outcome {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Reported<'a> {
-            workspace_id: &'a str,
-            subscription_id: &'a str,
-            delivery_id: &'a str,
-            lease: &'a str,
-            duration_ms: i32,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            status: Option<u16>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            failure: Option<Failure>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            retry_after_seconds: Option<u32>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            response: Option<&'a str>,
-        }
-        Reported {
-            workspace_id: &self.lease.subscription.workspace_id,
-            subscription_id: &self.lease.subscription.id,
-            delivery_id: &self.lease.delivery_id,
-            lease: &self.lease.token,
-            duration_ms: milliseconds(self.elapsed),
-            status: self.result.ok(),
-            failure: self.result.err(),
-            retry_after_seconds: self.retry_after_seconds,
-            response: self.response.as_deref(),
-        }
-        .serialize(serializer)
+/// What attempts of one claim that ended alike have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+struct Ending<'a> {
+    subscription_id: &'a str,
+    workspace_id: &'a str,
+    lease: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<Failure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_after_seconds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    ending: Ending<'a>,
+    delivery_ids: Vec<&'a str>,
+    durations_ms: Vec<i32>,
+}
+
+/// Grouping spares Postgres most of the JSON that it would have to parse.
+fn reports_of(outcomes: &[Outcome]) -> Vec<Report<'_>> {
+    let mut groups: BTreeMap<Ending, (Vec<&str>, Vec<i32>)> = BTreeMap::new();
+    for outcome in outcomes {
+        let subscription = &outcome.lease.subscription;
+        let ending = Ending {
+            subscription_id: &subscription.id,
+            workspace_id: &subscription.workspace_id,
+            lease: &subscription.lease,
+            status: outcome.result.ok(),
+            failure: outcome.result.err(),
+            retry_after_seconds: outcome.retry_after_seconds,
+            response: outcome.response.as_deref(),
+        };
+        let (delivery_ids, durations_ms) = groups.entry(ending).or_default();
+        delivery_ids.push(&outcome.lease.delivery_id);
+        durations_ms.push(milliseconds(outcome.elapsed));
     }
+    let report = |(ending, (delivery_ids, durations_ms))| Report {
+        ending,
+        delivery_ids,
+        durations_ms,
+    };
+    groups.into_iter().map(report).collect()
 }
 
 fn milliseconds(duration: Duration) -> i32 {

@@ -77,6 +77,11 @@ def test_variables_work_as_people_paste_them_and_health_shows_a_stopped_schedule
     assert health["egress"] == "open" and "hookspin wake" in health["warnings"][1]
 
 
+def test_a_quoted_allowlist_entry_is_named(app):
+    restart(app, allowed_host='"http://127.0.0.1:*"')
+    problem(app.api.get("/health"), 503, "allowed_")
+
+
 def test_a_dotenv_file_saved_with_crlf_works(app, receiver):
     saved = {name: app.variables.pop(name) for name in [*KEYS, "database_url", "egress", "exempt_origins"]}
     saved["api_key"] = f'"{saved["api_key"]}"'

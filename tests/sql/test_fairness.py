@@ -110,12 +110,3 @@ def test_large_bodies_take_more_slots(db, worker):
     # A body larger than the free slots still goes, or it could wait for ever.
     assert [attempt.slots for attempt in worker.exchange(slots=1)] == [8]
     assert [attempt.slots for attempt in worker.exchange(slots=16)] == [8, 8]
-
-
-def test_a_run_claims_only_what_fits_in_its_remaining_time(db, worker):
-    for contract in "standard", "hermes":
-        subscribe(db, contract=contract)
-        publish_many(db, 1, contract=contract)
-    for remaining, budgets in [(9_999, []), (14_999, [10_000]), (15_000, [15_000])]:
-        worker.max_budget_ms = remaining
-        assert [attempt.budget_ms for attempt in worker.claim()] == budgets

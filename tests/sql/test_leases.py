@@ -87,8 +87,10 @@ def test_a_result_counts_until_the_last_instant_of_its_lease(db, worker):
 def test_a_result_that_names_the_wrong_lease_or_owner_changes_nothing(db, worker):
     subscribe(db)
     elsewhere = subscribe(db, "other")
-    publish_many(db, 2)
-    attempt, neighbour = worker.claim()
+    publish(db)
+    attempt = worker.claim_one()
+    publish(db)
+    neighbour = worker.claim_one()
     before = stored_state(db)
     for mistake in [
         {"lease": uuid4()},

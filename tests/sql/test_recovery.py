@@ -139,7 +139,7 @@ def test_test_events_are_never_recovered(db):
     worker = Worker(db)
     arguments = [worker.schema_version, [KEY_ID], subscription]
     claim = db.one("select * from hookspin.lease_test_event(%s, %s, 'acme', %s)", arguments)
-    result = {"delivery_id": claim.delivery_ids[0], "lease": claim.leases[0], "status": 500}
+    result = {"delivery_ids": claim.delivery_ids, "lease": claim.lease, "status": 500}
     worker.exchange([result | {"workspace_id": "acme", "subscription_id": subscription}])
     assert only_delivery(db).ending == "exhausted"
     change(db, neighbour, state="active")

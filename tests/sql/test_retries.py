@@ -111,7 +111,7 @@ def test_an_attempt_keeps_only_its_category_status_and_timing(db, worker):
     claimed_at = db.now()
     attempt = worker.claim_one()
     db.advance(2)
-    worker.report(attempt, 302, response="MARKER", location="MARKER", error="MARKER", duration_ms=1500)
+    worker.report(attempt, 302, response="MARKER", location="MARKER", error="MARKER", durations_ms=[1500])
     kept = db.one("select category::text, status, started_at, duration_ms from hookspin.attempts")
     assert kept == ("http_error", 302, claimed_at, 1500)
     assert "MARKER" not in db.dump("--data-only")

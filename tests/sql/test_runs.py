@@ -1,7 +1,8 @@
 import psycopg
 import pytest
 
-from support.worker import Worker, only_delivery, publish, publish_many, subscribe
+from support.waiting import wait_until
+from support.worker import Worker, change, only_delivery, publish, publish_many, subscribe
 
 
 def start_run(worker, *, only_if_unattended=False):
@@ -38,8 +39,35 @@ def test_an_exchange_with_nothing_to_do_still_returns_a_row(worker):
     # Spin never answers a query that has no rows.
     for slots in 0, 10:
         arguments = [worker.run_id, worker.schema_version, worker.key_ids, slots]
-        rows = worker.connection.execute("select more from hookspin.exchange(%s, %s, %s, '[]', %s, '{}', 1)", arguments)
+        rows = worker.connection.execute("select more from hookspin.exchange(%s, %s, %s, '[]', %s, '{}')", arguments)
         assert rows.fetchall() == [(False,)]
+
+
+@pytest.mark.parametrize("work", ["a new event", "a retry", "a resumed subscription"])
+def test_an_exchange_with_patience_claims_what_comes_while_it_waits(db, worker, in_background, work):
+    subscription = subscribe(db)
+    if work == "a retry":
+        publish(db)
+        worker.drain(500)
+    elif work == "a resumed subscription":
+        change(db, subscription, state="paused")
+        publish(db)
+        assert worker.claim() == []
+
+    waiting = in_background(worker.exchange, [], 10, {}, 600_000)
+    sleepers = "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'"
+    wait_until(lambda: db.one(sleepers), "the exchange to wait")
+    if work == "a new event":
+        publish(db)
+    elif work == "a retry":
+        db.advance(6)
+    else:
+        change(db, subscription, state="active")
+    assert len(waiting.result()) == 1
+
+
+def test_an_exchange_gives_up_when_its_patience_ends(worker):
+    assert worker.exchange(slots=10, patience_ms=5) == []
 
 
 def test_a_spare_run_starts_only_when_none_is_claiming(db, worker):

@@ -14,7 +14,7 @@ from support.database import Database
 WORKSPACE = "acme"
 KEY_ID = "test-key"
 
-EXCHANGE = "select (claim).*, more from hookspin.exchange(%s, %s, %s, %s, %s, %s, %s)"
+EXCHANGE = "select (claim).*, more from hookspin.exchange(%s, %s, %s, %s, %s, %s, 0, %s)"
 
 DELIVERIES = """
 select id, event_id, subscription_id, workspace_id, stage::text, null as ending, due_at, attempt_count, replay_count
@@ -45,10 +45,10 @@ class Attempt:
         return {
             "workspace_id": self.workspace_id,
             "subscription_id": self.subscription_id,
-            "delivery_id": self.delivery_id,
+            "delivery_ids": [self.delivery_id],
             "lease": self.lease,
             "status" if isinstance(outcome, int) else "failure": outcome,
-            "duration_ms": 10,
+            "durations_ms": [10],
             **fields,
         }
 
@@ -60,29 +60,31 @@ class Worker:
         self.connection = db.connect("hookspin_worker")
         self.schema_version: int = db.one("select max(version) from hookspin.migrations")
         self.key_ids = sorted({KEY_ID, *db.column("select id from hookspin.sealing_keys")})
-        self.max_budget_ms = 27_000
-        arguments = [self.schema_version, self.key_ids, self.max_budget_ms]
-        [(started,)] = self.connection.execute("select hookspin.start_run(%s, %s, %s, 0)", arguments)
+        arguments = [self.schema_version, self.key_ids]
+        [(started,)] = self.connection.execute("select hookspin.start_run(%s, %s, 27000, 0)", arguments)
         self.run_id: str = started["id"]
         self.more = False
 
     def exchange(
-        self, results: Iterable[dict[str, object]] = (), slots: int = 0, busy: dict[str, int] | None = None
+        self,
+        results: Iterable[dict[str, object]] = (),
+        slots: int = 0,
+        busy: dict[str, int] | None = None,
+        patience_ms: int = 0,
     ) -> list[Attempt]:
         """Exactly one statement, which only records when it has no slots. `busy` gives each workspace's slots."""
         reported, taken = json.dumps(list(results), default=str), json.dumps(busy or {})
-        budget = self.max_budget_ms if slots else 0
-        arguments = [self.run_id, self.schema_version, self.key_ids, reported, slots, taken, budget]
+        arguments = [self.run_id, self.schema_version, self.key_ids, reported, slots or None, taken, patience_ms]
         *claims, last = self.connection.execute(EXCHANGE, arguments).fetchall()
         self.more = last.more
         return [
             Attempt(
-                *(claim.workspace_id, UUID(claim.subscription_id), UUID(delivery_id), UUID(event_id), UUID(lease)),
-                *(body, size, claim.url, claim.budget_ms, tuple(claim.sealed_secrets)),
+                *(claim.workspace_id, UUID(claim.subscription_id), UUID(delivery_id), UUID(event_id)),
+                *(UUID(claim.lease), body, size, claim.url, claim.budget_ms, tuple(claim.sealed_secrets)),
             )
             for claim in claims
-            for delivery_id, event_id, lease, body, size in zip(
-                claim.delivery_ids, claim.event_ids, claim.leases, claim.bodies, claim.slots, strict=True
+            for delivery_id, event_id, body, size in zip(
+                claim.delivery_ids, claim.event_ids, claim.bodies, claim.slots, strict=True
             )
         ]
 

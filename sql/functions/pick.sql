@@ -1,0 +1,115 @@
+-- Choosing deliveries within one workspace's turn: from each subscription, its oldest ready ones.
+
+-- Visits the subscriptions that own a workspace's next `slots` ready deliveries, from `first_id`
+-- on, and picks for about that many slots. Ready work that cannot go soon is moved aside, so that
+-- later claims do not meet it; `more` says that some was.
+create or replace function hookspin.pick_from(
+    workspace_id text, first_id uuid, slots integer,
+    out picks hookspin.pick[], out taken integer, out last_id uuid, out more boolean
+)
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    -- One statement for many lanes is what makes a wide fan-out cheap.
+    owners constant hookspin.owner[] := array(
+        select (
+            ahead.subscription_id, count(*), exists (
+                select from hookspin.lanes where lanes.subscription_id = ahead.subscription_id for no key update skip locked
+            )
+        )::hookspin.owner
+        from (
+            select queue.subscription_id from hookspin.queue
+            where queue.stage = 'ready' and queue.workspace_id = workspace_id and queue.subscription_id >= first_id
+            order by queue.subscription_id
+            limit slots
+        ) as ahead
+        group by ahead.subscription_id
+        order by ahead.subscription_id
+    );
+    visit record;
+    at timestamptz;
+    allowed record;
+    candidate hookspin.candidate;
+    places tid[];
+    expired tid[];
+    has_followers boolean;
+begin
+    taken := 0;
+    last_id := first_id;
+    more := false;
+    -- A statement of its own, so that it sees every change that was made under the locks.
+    for visit in
+        select owner.subscription_id, owner.is_locked, facts.*, array(
+            -- As in first_in_stage, the range keeps this on the stage's index.
+            select (queue.ctid, queue.slots, queue.cycle_started_at, queue.ordering_key)::hookspin.candidate
+            from hookspin.queue
+            where queue.stage = 'ready' and queue.workspace_id = workspace_id
+                and queue.subscription_id between owner.subscription_id and owner.subscription_id
+            order by queue.subscription_id, queue.id
+            limit case when owner.is_locked then owner.deliveries else 0 end
+        ) as candidates
+        from unnest(owners) as owner
+        left join lateral hookspin.lane_facts(owner.subscription_id) as facts on true
+    loop
+        last_id := visit.subscription_id;
+        if not visit.is_locked then
+            if (visit.lane).subscription_id is null then
+                more := hookspin.drop_orphans(workspace_id, last_id) or more;
+            end if;
+            continue;
+        elsif hookspin.stop_reason(visit.subscription) is not null then
+            more := hookspin.cancel_queued(visit.subscription) > 0 or more;
+            continue;
+        end if;
+        at := hookspin.clock();
+        allowed := hookspin.allowance(visit.subscription, visit.contract, visit.lane, at);
+        if allowed.opens_at > at + interval '1 second' then
+            more := hookspin.hold(visit.subscription, allowed.opens_at) > 0 or more;
+            continue;
+        end if;
+
+        places := null;
+        has_followers := false;
+        foreach candidate in array visit.candidates[:allowed.attempts] loop
+            if candidate.cycle_started_at + (visit.contract).cycle_limit < at then
+                expired := expired || candidate.place;
+            elsif candidate.ordering_key is not null and candidate.place <> hookspin.head_of_key(last_id, candidate.ordering_key) then
+                has_followers := true;
+            else
+                places := places || candidate.place;
+                taken := taken + candidate.slots;
+                exit when taken >= slots;
+            end if;
+        end loop;
+        if places is not null then
+            picks := picks || hookspin.pick_of(visit.subscription, visit.contract, places);
+        end if;
+        if has_followers then
+            perform hookspin.block_followers(visit.subscription);
+            more := true;
+        end if;
+        exit when taken >= slots;
+    end loop;
+    if expired is not null then
+        more := hookspin.finish(expired, 'expired') > 0 or more;
+    end if;
+end $$;
+
+create or replace function hookspin.pick_of(subscription hookspin.subscriptions, contract hookspin.contracts, places tid[])
+returns hookspin.pick
+language sql immutable as $$
+    select (
+        subscription.id, places, coalesce(subscription.wait_seconds, contract.wait_seconds), contract.jitter,
+        coalesce(subscription.rate_seconds, contract.default_rate_seconds)
+    )::hookspin.pick
+$$;
+
+-- A workspace that is erased while a publisher's transaction is open leaves deliveries with no lane.
+create or replace function hookspin.drop_orphans(workspace_id text, subscription_id uuid) returns boolean
+language plpgsql as $$
+declare
+    places constant tid[] := hookspin.first_in_stage(workspace_id, subscription_id, 'ready', hookspin.batch_size());
+begin
+    delete from hookspin.queue where ctid = any (places);
+    return found;
+end $$;
