@@ -26,7 +26,7 @@ pub fn pause(idle_for: Duration) -> Duration {
     (idle_for / 4).clamp(Duration::from_millis(4), Duration::from_millis(200))
 }
 
-/// Keeps a steady stream of small exchanges to a quarter of the time, so that batches grow when the
+/// Keeps a steady stream of small exchanges to half of the time, so that batches grow when the
 /// database is busy, and yet lets an occasional one go at once.
 #[derive(Default)]
 pub struct Rest {
@@ -37,7 +37,7 @@ pub struct Rest {
 impl Rest {
     /// The rest that is due after an exchange that ran from `began` to `ended`.
     pub fn after(&mut self, began: Duration, ended: Duration) -> Duration {
-        let owed_until = self.owed_until.max(began) + (ended - began) * 4;
+        let owed_until = self.owed_until.max(began) + (ended - began) * 2;
         self.owed_until = owed_until.min(ended + CREDIT + LONGEST_REST);
         self.owed_until.saturating_sub(ended + CREDIT)
     }
@@ -79,7 +79,7 @@ mod tests {
             rests.fold(Duration::ZERO, |_, latest| latest)
         };
         assert_eq!(last_rest(20), Duration::ZERO);
-        assert_eq!(last_rest(4), LONGEST_REST);
+        assert_eq!(last_rest(3), LONGEST_REST);
     }
 
     #[test]
