@@ -13,7 +13,7 @@ declare
     -- One statement for many lanes is what makes a wide fan-out cheap.
     owners constant hookspin.owner[] := array(
         select (
-            ahead.subscription_id, count(*), exists (
+            ahead.subscription_id, exists (
                 select from hookspin.lanes where lanes.subscription_id = ahead.subscription_id for no key update skip locked
             )
         )::hookspin.owner
@@ -46,7 +46,7 @@ begin
             where queue.stage = 'ready' and queue.workspace_id = workspace_id
                 and queue.subscription_id between owner.subscription_id and owner.subscription_id
             order by queue.subscription_id, queue.id
-            limit case when owner.is_locked then owner.deliveries else 0 end
+            limit case when owner.is_locked then slots else 0 end
         ) as candidates
         from unnest(owners) as owner
         left join lateral hookspin.lane_facts(owner.subscription_id) as facts on true

@@ -290,8 +290,8 @@ insert into hookspin.totals default values;
 -- What the worker functions pass among themselves. A `place` is a queue row's address, which
 -- stays good for as long as the row or its lane is locked.
 
--- A subscription that a claim has met, and how many of its ready deliveries it saw.
-create type hookspin.owner as (subscription_id uuid, deliveries integer, is_locked boolean);
+-- A subscription that a claim has met, and whether it got the lane.
+create type hookspin.owner as (subscription_id uuid, is_locked boolean);
 
 create type hookspin.candidate as (place tid, slots smallint, cycle_started_at timestamptz, ordering_key text);
 

@@ -110,3 +110,12 @@ def test_large_bodies_take_more_slots(db, worker):
     # A body larger than the free slots still goes, or it could wait for ever.
     assert [attempt.slots for attempt in worker.exchange(slots=1)] == [8]
     assert [attempt.slots for attempt in worker.exchange(slots=16)] == [8, 8]
+
+
+def test_a_limited_subscription_does_not_shorten_its_neighbours_claim(db, worker):
+    limited, neighbour = sorted(subscribe(db) for _ in range(2))
+    change(db, limited, max_in_flight=1)
+    # One short of a workspace's turn, so that the neighbour's deliveries are barely in sight.
+    publish_many(db, 31)
+    claimed = [attempt.subscription_id for attempt in worker.exchange(slots=256)]
+    assert (claimed.count(limited), claimed.count(neighbour)) == (1, 4)
