@@ -1,7 +1,7 @@
 import json
 from collections import Counter
 
-from support.worker import Worker, publish, publish_many, subscribe
+from support.worker import Worker, change, publish, publish_many, subscribe
 
 
 def round_sizes(worker, *outcomes):
