@@ -29,7 +29,12 @@ begin
     if results::text <> '[]' then
         closings := hookspin.record_results(results);
     elsif patience_ms > 0 then
-        perform hookspin.await_work(idle_ms, patience_ms);
+        -- The run may have died meanwhile, and a claim for it would spend an attempt. It must ask again.
+        more := hookspin.await_work(idle_ms, patience_ms);
+        if more then
+            return next;
+            return;
+        end if;
     end if;
 
     at := hookspin.clock();

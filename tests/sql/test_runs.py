@@ -44,7 +44,7 @@ def test_an_exchange_with_nothing_to_do_still_returns_a_row(worker):
 
 
 @pytest.mark.parametrize("work", ["a new event", "a retry", "a resumed subscription"])
-def test_an_exchange_with_patience_claims_what_comes_while_it_waits(db, worker, in_background, work):
+def test_an_exchange_with_patience_reports_new_work_and_leaves_it_for_a_run_that_lives(db, worker, in_background, work):
     subscription = subscribe(db)
     if work == "a retry":
         publish(db)
@@ -63,7 +63,8 @@ def test_an_exchange_with_patience_claims_what_comes_while_it_waits(db, worker, 
         db.advance(6)
     else:
         change(db, subscription, state="active")
-    assert len(waiting.result()) == 1
+    assert (waiting.result(), worker.more) == ([], True)
+    assert len(worker.exchange(slots=10, patience_ms=600_000)) == 1
 
 
 def test_an_exchange_gives_up_when_its_patience_ends(worker):
