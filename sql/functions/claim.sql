@@ -1,11 +1,6 @@
 -- Claiming takes turns: workspaces in order, and within each its subscriptions in order. A run
 -- remembers where it stopped.
 
-create or replace function hookspin.first_subscription_id() returns uuid
-language sql immutable as $$
-    select uuid '00000000-0000-0000-0000-000000000000'
-$$;
-
 -- The first subscription with ready work after a place in that order. Those whose whole share is
 -- in flight are passed over here, because every claim meets them for as long as they hang.
 create or replace function hookspin.next_ready(inout workspace_id text, inout subscription_id uuid)
@@ -35,6 +30,7 @@ create or replace function hookspin.pick_in_turn(
 )
 language plpgsql as $$
 declare
+    first_id constant uuid := uuid '00000000-0000-0000-0000-000000000000';
     last_id constant uuid := uuid 'ffffffff-ffff-ffff-ffff-ffffffffffff';
     max_visits constant integer := 512;
     began_after constant text collate "C" := coalesce(turn ->> 'workspace', '');
@@ -60,7 +56,7 @@ begin
     while free_slots > 0 and visits < max_visits loop
         if place.workspace_id is null and not wrapped and began_after <> '' then
             wrapped := true;
-            place := hookspin.next_ready('', hookspin.first_subscription_id());
+            place := hookspin.next_ready('', first_id);
         end if;
         went_round := place.workspace_id is null or (wrapped and place.workspace_id > began_after);
         exit when went_round;
