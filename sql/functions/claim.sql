@@ -1,5 +1,6 @@
--- Claiming takes turns: workspaces in order, and within each its subscriptions in order. A run
--- remembers where it stopped.
+-- Claiming takes turns: workspaces one after another, and within each its subscriptions. A run
+-- remembers where it stopped. The order is descending, so that a scan meets a subscription's newest
+-- entries first: its oldest may be dead ones that an old snapshot keeps in the index.
 
 -- The first subscription with ready work after a place in that order. Those whose whole share is
 -- in flight are passed over here, because every claim meets them for as long as they hang.
@@ -15,8 +16,8 @@ begin
         )
         into workspace_id, subscription_id, is_full
         from hookspin.queue
-        where queue.stage = 'ready' and (queue.workspace_id, queue.subscription_id) > (workspace_id, subscription_id)
-        order by queue.workspace_id, queue.subscription_id
+        where queue.stage = 'ready' and (queue.workspace_id, queue.subscription_id) < (workspace_id, subscription_id)
+        order by queue.workspace_id desc, queue.subscription_id desc
         limit 1;
         exit when is_full is not true;
     end loop;
@@ -30,12 +31,14 @@ create or replace function hookspin.pick_in_turn(
 )
 language plpgsql as $$
 declare
-    first_id constant uuid := uuid '00000000-0000-0000-0000-000000000000';
-    last_id constant uuid := uuid 'ffffffff-ffff-ffff-ffff-ffffffffffff';
+    -- No workspace id, being at most 255 bytes, is as great.
+    top constant text collate "C" := repeat(chr(1114111), 64);
+    last_id constant uuid := hookspin.least_id();
     max_visits constant integer := 512;
-    began_after constant text collate "C" := coalesce(turn ->> 'workspace', '');
+    least_turn constant integer := 64;
+    began_after constant text collate "C" := coalesce(turn ->> 'workspace', top);
     -- The slots that one workspace gets in its turn: few when many are waiting, more when few are.
-    turn_slots integer := coalesce((turn ->> 'slots')::integer, 32);
+    turn_slots integer := coalesce((turn ->> 'slots')::integer, least_turn);
     -- For each workspace whose turn was cut short, the last subscription served.
     bookmarks jsonb := coalesce(turn -> 'bookmarks', '{}');
     workspace text collate "C" := began_after;
@@ -54,11 +57,11 @@ begin
     more := false;
     crowded := free_slots <= 0;
     while free_slots > 0 and visits < max_visits loop
-        if place.workspace_id is null and not wrapped and began_after <> '' then
+        if place.workspace_id is null and not wrapped and began_after <> top then
             wrapped := true;
-            place := hookspin.next_ready('', first_id);
+            place := hookspin.next_ready(top, last_id);
         end if;
-        went_round := place.workspace_id is null or (wrapped and place.workspace_id > began_after);
+        went_round := place.workspace_id is null or (wrapped and place.workspace_id < began_after);
         exit when went_round;
         workspace := place.workspace_id;
 
@@ -103,7 +106,7 @@ begin
     if went_round and turns_ran_out then
         turn_slots := turn_slots * 2;
     elsif not went_round then
-        turn_slots := greatest(turn_slots / 2, 32);
+        turn_slots := greatest(turn_slots / 2, least_turn);
     end if;
     -- A bookmark is only a hint, and one whose workspace has gone quiet would otherwise stay for ever.
     if (went_round and visits = 0 and not crowded) or pg_column_size(bookmarks) > 65536 then

@@ -5,6 +5,11 @@ language sql immutable as $$
     select int8send(((microseconds / 1000) << 16) | (x'7000'::bigint + microseconds % 1000 * 4))
 $$;
 
+create or replace function hookspin.least_id() returns uuid
+language sql immutable as $$
+    select uuid '00000000-0000-0000-0000-000000000000'
+$$;
+
 create or replace function hookspin.new_event_id(at timestamptz) returns uuid
 language plpgsql as $$
 declare

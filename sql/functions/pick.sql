@@ -19,13 +19,14 @@ declare
         )::hookspin.owner
         from (
             select queue.subscription_id from hookspin.queue
-            where queue.stage = 'ready' and queue.workspace_id = workspace_id and queue.subscription_id >= first_id
-            order by queue.subscription_id
+            where queue.stage = 'ready' and queue.workspace_id = workspace_id and queue.subscription_id <= first_id
+            order by queue.subscription_id desc
             limit slots
         ) as ahead
         group by ahead.subscription_id
-        order by ahead.subscription_id
+        order by ahead.subscription_id desc
     );
+    began_at constant timestamptz := hookspin.clock();
     visit record;
     at timestamptz;
     allowed record;
@@ -41,12 +42,13 @@ begin
     for visit in
         select owner.subscription_id, owner.is_locked, facts.*, array(
             -- As in first_in_stage, the range keeps this on the stage's index.
-            select (queue.ctid, queue.slots, queue.cycle_started_at, queue.ordering_key)::hookspin.candidate
+            select (queue.ctid, queue.id, queue.slots, queue.cycle_started_at, queue.ordering_key)::hookspin.candidate
             from hookspin.queue
             where queue.stage = 'ready' and queue.workspace_id = workspace_id
                 and queue.subscription_id between owner.subscription_id and owner.subscription_id
+                and queue.id >= coalesce(hookspin.resume_id(facts.lane, began_at), hookspin.least_id())
             order by queue.subscription_id, queue.id
-            limit case when owner.is_locked then slots else 0 end
+            limit case when owner.is_locked then slots + 1 else 0 end
         ) as candidates
         from unnest(owners) as owner
         left join lateral hookspin.lane_facts(owner.subscription_id) as facts on true
@@ -82,7 +84,11 @@ begin
             end if;
         end loop;
         if places is not null then
-            picks := picks || hookspin.pick_of(visit.subscription, visit.contract, places);
+            picks := picks || hookspin.pick_of(
+                visit.subscription, visit.contract, places,
+                -- An ordering key's next delivery is an old one, which must not wait.
+                case when cardinality(visit.candidates) > slots and not (visit.subscription).ordered then candidate.id end
+            );
         end if;
         if has_followers then
             perform hookspin.block_followers(visit.subscription);
@@ -95,12 +101,20 @@ begin
     end if;
 end $$;
 
-create or replace function hookspin.pick_of(subscription hookspin.subscriptions, contract hookspin.contracts, places tid[])
-returns hookspin.pick
+-- Under a backlog a claim goes on from where the last one stopped, and so passes over the dead entries
+-- that an old snapshot keeps. Every few seconds one starts afresh, and finds retries and late commits.
+create or replace function hookspin.resume_id(lane hookspin.lanes, at timestamptz) returns uuid
+language sql stable as $$
+    select case when at between lane.rewound_at and lane.rewound_at + interval '5 seconds' then lane.resume_id end
+$$;
+
+create or replace function hookspin.pick_of(
+    subscription hookspin.subscriptions, contract hookspin.contracts, places tid[], resume_id uuid default null
+) returns hookspin.pick
 language sql immutable as $$
     select (
         subscription.id, places, coalesce(subscription.wait_seconds, contract.wait_seconds), contract.jitter,
-        coalesce(subscription.rate_seconds, contract.default_rate_seconds)
+        coalesce(subscription.rate_seconds, contract.default_rate_seconds), resume_id
     )::hookspin.pick
 $$;
 

@@ -126,6 +126,9 @@ create table hookspin.lanes (
     -- How many attempts may be in flight: grows while the endpoint answers.
     share integer not null default 4,
     answered_at timestamptz,
+    -- Under a backlog, the last delivery claimed, and when a claim last began from the oldest.
+    resume_id uuid,
+    rewound_at timestamptz,
     -- Recent claims, oldest first. Kept only under a rate limit.
     claimed_at timestamptz[] not null default '{}',
     claimed_counts integer[] not null default '{}',
@@ -293,11 +296,12 @@ insert into hookspin.totals default values;
 -- A subscription that a claim has met, and whether it got the lane.
 create type hookspin.owner as (subscription_id uuid, is_locked boolean);
 
-create type hookspin.candidate as (place tid, slots smallint, cycle_started_at timestamptz, ordering_key text);
+create type hookspin.candidate as (place tid, id uuid, slots smallint, cycle_started_at timestamptz, ordering_key text);
 
 -- The deliveries of one subscription that a claim is about to lease.
 create type hookspin.pick as (
-    subscription_id uuid, places tid[], wait_seconds integer[], jitter double precision, rate_seconds integer
+    subscription_id uuid, places tid[], wait_seconds integer[], jitter double precision, rate_seconds integer,
+    resume_id uuid
 );
 
 -- The same once leased, with all that sending them takes. Spin reads no uuid arrays.

@@ -10,6 +10,10 @@ const USABLE_LEASE: Duration = Duration::from_secs(57);
 pub const PATIENCE: Duration = Duration::from_secs(1);
 const CREDIT: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_millis(40);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(4);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+/// How long a run with most of its slots taken waits for a batch of results.
+const GATHERING_TIME: Duration = Duration::from_millis(30);
 
 /// The longest budget of an attempt that may still be claimed.
 pub fn max_budget(run_time: Duration, elapsed: Duration) -> Duration {
@@ -21,32 +25,106 @@ pub fn claiming_time(run_time: Duration, elapsed: Duration, budget: Duration) ->
     max_budget(run_time, elapsed).checked_sub(budget)
 }
 
-/// How long to wait before asking again: briefly after recent work, longer when idle.
-pub fn pause(idle_for: Duration) -> Duration {
-    (idle_for / 4).clamp(Duration::from_millis(4), Duration::from_millis(200))
-}
-
-/// Keeps a steady stream of small exchanges to half of the time, so that batches grow when the
-/// database is busy, and yet lets an occasional one go at once.
+/// What one exchange did. Its times count from the start of the run.
 #[derive(Default)]
-pub struct Rest {
-    /// Counted from the start of the run.
-    owed_until: Duration,
+pub struct Exchange {
+    pub asked_at: Duration,
+    pub ended_at: Duration,
+    /// If so, its length says nothing of the database's load.
+    pub may_have_waited: bool,
+    pub recorded: usize,
+    /// How many deliveries it claimed from each subscription.
+    pub claim_sizes: Vec<usize>,
+    /// Another exchange at once may find more.
+    pub more: bool,
+    /// The attempts under way after it.
+    pub in_flight: usize,
 }
 
-impl Rest {
-    /// The rest that is due after an exchange that ran from `began` to `ended`.
-    pub fn after(&mut self, began: Duration, ended: Duration) -> Duration {
+impl Exchange {
+    pub fn found_work(&self) -> bool {
+        self.more || !self.claim_sizes.is_empty()
+    }
+}
+
+/// Chooses when to exchange next. An exchange costs about the same for few deliveries as for many,
+/// so a busy run makes few and large ones, and a quiet run makes each at once.
+pub struct Pace {
+    slots: usize,
+    /// The last claims looked cut short by slots or shares, so recording results will bring more.
+    has_backlog: bool,
+    /// When the run last claimed or recorded anything.
+    worked_at: Duration,
+    /// A stream of small exchanges owes as much rest as it took, less a credit.
+    owed_until: Duration,
+    /// Until then even a finished batch waits.
+    rested_at: Duration,
+}
+
+impl Pace {
+    pub fn new(slots: u32) -> Self {
+        Self {
+            slots: slots as usize,
+            has_backlog: false,
+            worked_at: Duration::ZERO,
+            owed_until: Duration::ZERO,
+            rested_at: Duration::ZERO,
+        }
+    }
+
+    pub fn idle_for(&self, now: Duration) -> Duration {
+        now - self.worked_at
+    }
+
+    /// The longest time to gather results before the next exchange.
+    pub fn pause_after(&mut self, exchange: &Exchange) -> Duration {
+        let (sizes, now) = (&exchange.claim_sizes, exchange.ended_at);
+        if !sizes.is_empty() {
+            self.has_backlog = sizes.iter().any(|&size| size >= 4) || sizes.len() >= 32;
+        }
+        let has_worked = !sizes.is_empty() || exchange.recorded > 0;
+        if has_worked {
+            self.worked_at = now;
+        }
+
+        if has_worked && self.has_backlog && 2 * exchange.in_flight > self.slots {
+            GATHERING_TIME
+        } else if exchange.more {
+            Duration::ZERO
+        } else if has_worked {
+            self.rested_at = now + self.rest_after(exchange);
+            match exchange.in_flight {
+                0 => self.rested_at - now,
+                _ => SHORTEST_PAUSE.max(self.rested_at - now),
+            }
+        } else {
+            let pause = (self.idle_for(now) / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            pause.saturating_sub(now - exchange.asked_at)
+        }
+    }
+
+    /// Whether results should end the pause: all that the run holds or, under a backlog, most.
+    pub fn is_worth_recording(&self, results: usize, in_flight: usize, now: Duration) -> bool {
+        results > 0
+            && match self.has_backlog {
+                true => results >= 7 * in_flight,
+                false => in_flight == 0 && now >= self.rested_at,
+            }
+    }
+
+    fn rest_after(&mut self, exchange: &Exchange) -> Duration {
+        if self.has_backlog {
+            return Duration::ZERO;
+        }
+        let ended = exchange.ended_at;
+        let began = match exchange.may_have_waited {
+            true => ended,
+            false => exchange.asked_at,
+        };
         let owed_until = self.owed_until.max(began) + (ended - began) * 2;
         self.owed_until = owed_until.min(ended + CREDIT + LONGEST_REST);
         self.owed_until.saturating_sub(ended + CREDIT)
     }
-}
-
-/// Whether claims of these sizes look cut short by slots or shares, so that recording their results
-/// early would bring more work.
-pub fn suggests_backlog(claim_sizes: &[usize]) -> bool {
-    claim_sizes.iter().any(|&size| size >= 4) || claim_sizes.len() >= 32
 }
 
 /// After a stall, another run may already own the delivery, and sending would break its limits.
@@ -70,28 +148,64 @@ mod tests {
         assert_eq!((left(11), left(13)), (Some(seconds(1)), None));
     }
 
+    fn claiming(claim_sizes: &[usize]) -> Exchange {
+        Exchange {
+            claim_sizes: claim_sizes.to_vec(),
+            in_flight: claim_sizes.iter().sum(),
+            ..Exchange::default()
+        }
+    }
+
     #[test]
     fn only_a_stream_of_exchanges_earns_a_rest() {
-        let last_rest = |gap_ms: u64| {
-            let mut rest = Rest::default();
-            let begins = (0..100).map(|turn| Duration::from_millis(turn * gap_ms));
-            let rests = begins.map(|began| rest.after(began, began + Duration::from_millis(3)));
-            rests.fold(Duration::ZERO, |_, latest| latest)
+        let last_pause = |gap_ms: u64| {
+            let mut pace = Pace::new(256);
+            let exchanges = (0..100).map(|turn| Exchange {
+                asked_at: Duration::from_millis(turn * gap_ms),
+                ended_at: Duration::from_millis(turn * gap_ms + 3),
+                recorded: 1,
+                ..Exchange::default()
+            });
+            exchanges.fold(Duration::MAX, |_, exchange| pace.pause_after(&exchange))
         };
-        assert_eq!(last_rest(20), Duration::ZERO);
-        assert_eq!(last_rest(3), LONGEST_REST);
+        assert_eq!(last_pause(20), Duration::ZERO);
+        assert_eq!(last_pause(3), LONGEST_REST);
     }
 
     #[test]
     fn polling_slows_down_within_bounds() {
-        assert_eq!(pause(Duration::ZERO), Duration::from_millis(4));
-        assert_eq!(pause(seconds(60)), Duration::from_millis(200));
+        let pause_at = |now| {
+            Pace::new(256).pause_after(&Exchange {
+                asked_at: now,
+                ended_at: now,
+                ..Exchange::default()
+            })
+        };
+        assert_eq!(pause_at(Duration::ZERO), SHORTEST_PAUSE);
+        assert_eq!(pause_at(seconds(60)), LONGEST_PAUSE);
     }
 
     #[test]
-    fn only_large_or_many_claims_suggest_a_backlog() {
-        assert!(!suggests_backlog(&[1, 3, 1]));
-        assert!(suggests_backlog(&[4]) && suggests_backlog(&[1; 32]));
+    fn only_under_a_backlog_do_results_go_before_the_last_answer() {
+        let goes_early = |claim_sizes: &[usize]| {
+            let mut pace = Pace::new(256);
+            pace.pause_after(&claiming(claim_sizes));
+            pace.is_worth_recording(20, 1, seconds(1))
+        };
+        assert!(!goes_early(&[1, 3, 1]));
+        assert!(goes_early(&[4]) && goes_early(&[1; 32]));
+    }
+
+    #[test]
+    fn a_run_with_few_free_slots_gathers_results_although_more_work_waits() {
+        let pause_with = |claimed| {
+            Pace::new(256).pause_after(&Exchange {
+                more: true,
+                ..claiming(&[claimed])
+            })
+        };
+        assert_eq!(pause_with(64), Duration::ZERO);
+        assert_eq!(pause_with(192), GATHERING_TIME);
     }
 
     #[test]

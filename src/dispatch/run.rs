@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::attempt::Sender;
+use super::pace::{Exchange, Pace};
 use super::{Counts, Mode, RunError, pace, sender};
 use crate::config;
-use crate::ledger::runs::Capacity;
+use crate::ledger::runs::{Capacity, Exchanged};
 use crate::ledger::{Ledger, LedgerError};
 
 /// Long enough that a burst of publishes shares one run.
@@ -24,21 +25,9 @@ pub struct Run {
     run_time: Duration,
     linger: Duration,
     longest_budget: Duration,
-    has_backlog: bool,
-    rest: pace::Rest,
-    /// When it last claimed or recorded anything, counted from its start.
-    worked_at: Duration,
-    /// Until then even a finished batch waits.
-    rested_at: Duration,
+    pace: Pace,
     /// The first fault. After it the run claims nothing, and only sees its attempts through.
     fault: Option<LedgerError>,
-}
-
-/// What one exchange brought.
-#[derive(Default)]
-struct Progress {
-    claimed: bool,
-    more: bool,
 }
 
 impl Run {
@@ -64,10 +53,7 @@ impl Run {
             run_time,
             linger: started.elapsed() + linger,
             longest_budget: Duration::from_millis(registered.longest_budget_ms),
-            has_backlog: false,
-            rest: pace::Rest::default(),
-            worked_at: Duration::ZERO,
-            rested_at: Duration::ZERO,
+            pace: Pace::new(slots),
             fault: None,
         }))
     }
@@ -92,28 +78,12 @@ impl Run {
             });
 
             let pause = match self.exchange(patience, asked_at, counts) {
-                Ok(Progress { claimed, more }) => {
+                Ok(exchange) => {
                     let is_over = !is_claiming || linger.is_zero();
-                    if is_over && !claimed && !more && self.sender.in_flight() == 0 {
+                    if is_over && exchange.in_flight == 0 && !exchange.found_work() {
                         break;
                     }
-                    if claimed || has_outcomes {
-                        self.worked_at = self.started.elapsed();
-                    }
-                    if more {
-                        Duration::ZERO
-                    } else if claimed || has_outcomes {
-                        // An exchange that may have waited says nothing of the database's load.
-                        let began = if holds_nothing {
-                            self.worked_at
-                        } else {
-                            asked_at
-                        };
-                        self.pause_after_work(began)
-                    } else {
-                        let now = self.started.elapsed();
-                        pace::pause(now - self.worked_at).saturating_sub(now - asked_at)
-                    }
+                    self.pace.pause_after(&exchange)
                 }
                 Err(fault) => {
                     self.fault.get_or_insert(fault);
@@ -134,47 +104,33 @@ impl Run {
         self.fault.map_or(Ok(()), |fault| Err(fault.into()))
     }
 
-    fn pause_after_work(&mut self, began: Duration) -> Duration {
-        let rest = match self.has_backlog {
-            true => Duration::ZERO,
-            false => self.rest.after(began, self.worked_at),
-        };
-        self.rested_at = self.worked_at + rest;
-        match self.sender.in_flight() {
-            0 => rest,
-            _ => rest.max(pace::pause(Duration::ZERO)),
-        }
-    }
-
     /// Records the outcomes held and, given a patience, claims and starts more.
     fn exchange(
         &mut self,
         patience: Option<Duration>,
         asked_at: Duration,
         counts: &mut Counts,
-    ) -> Result<Progress, LedgerError> {
+    ) -> Result<Exchange, LedgerError> {
         let capacity = patience.map(|patience| {
             let slots_by_workspace = self.sender.slots_by_workspace();
             Capacity {
                 free_slots: self.slots.saturating_sub(slots_by_workspace.values().sum()),
                 slots_by_workspace,
-                idle_for: asked_at - self.worked_at,
+                idle_for: self.pace.idle_for(asked_at),
                 patience,
             }
         });
-        if capacity.is_none() && self.sender.outcomes.is_empty() {
-            return Ok(Progress::default());
-        }
-        let ledger = match &self.ledger {
-            Some(ledger) => ledger,
-            None => self.ledger.insert(Ledger::open_for_run()?),
+        let recorded = self.sender.outcomes.len();
+        let exchanged = if capacity.is_none() && recorded == 0 {
+            Exchanged::default()
+        } else {
+            let ledger = match &self.ledger {
+                Some(ledger) => ledger,
+                None => self.ledger.insert(Ledger::open_for_run()?),
+            };
+            let outcomes = &self.sender.outcomes;
+            ledger.exchange(Some(&self.id), &self.key_ids, outcomes, capacity.as_ref())?
         };
-        let exchanged = ledger.exchange(
-            Some(&self.id),
-            &self.key_ids,
-            &self.sender.outcomes,
-            capacity.as_ref(),
-        )?;
 
         for outcome in self.sender.outcomes.drain(..) {
             match outcome.result {
@@ -182,40 +138,35 @@ impl Run {
                 _ => counts.failed += 1,
             }
         }
-        let (claimed, more) = (!exchanged.claims.is_empty(), exchanged.more);
-        if !claimed {
-            return Ok(Progress { claimed, more });
-        }
-        let sizes: Vec<usize> = exchanged
-            .claims
-            .iter()
-            .map(|claim| claim.deliveries.len())
-            .collect();
-        self.has_backlog = pace::suggests_backlog(&sizes);
+        let mut claim_sizes = Vec::new();
         for claim in exchanged.claims {
+            claim_sizes.push(claim.deliveries.len());
             counts.claimed += claim.deliveries.len() as u64;
             self.sender.send(claim, self.started + asked_at);
         }
-        Ok(Progress { claimed, more })
+        Ok(Exchange {
+            asked_at,
+            ended_at: self.started.elapsed(),
+            may_have_waited: patience.is_some_and(|patience| !patience.is_zero()),
+            recorded,
+            claim_sizes,
+            more: exchanged.more,
+            in_flight: self.sender.in_flight(),
+        })
     }
 
-    /// Gathers outcomes for the pause, or until they are worth recording: all that the run holds
-    /// or, under a backlog, half. An exchange costs about the same for few results as for many.
+    /// Gathers outcomes for the pause, or until they are worth recording.
     fn collect(&mut self, pause: Duration) {
-        let until = Instant::now() + pause;
-        let mut left = pause;
+        let mut now = self.started.elapsed();
+        let until = now + pause;
         loop {
             let (held, in_flight) = (self.sender.outcomes.len(), self.sender.in_flight());
-            let is_enough = match self.has_backlog {
-                true => held >= in_flight,
-                false => in_flight == 0 && self.started.elapsed() >= self.rested_at,
-            };
-            if held > 0 && is_enough && self.ledger.is_some() {
+            if self.ledger.is_some() && self.pace.is_worth_recording(held, in_flight, now) {
                 return;
             }
-            self.sender.wait(left);
-            left = until.saturating_duration_since(Instant::now());
-            if left.is_zero() {
+            self.sender.wait(until - now);
+            now = self.started.elapsed();
+            if now >= until {
                 return;
             }
         }

@@ -79,6 +79,7 @@ pub struct Capacity<'a> {
     pub patience: Duration,
 }
 
+#[derive(Default)]
 pub struct Exchanged {
     pub claims: Vec<Claim>,
     /// Another exchange at once may find more.

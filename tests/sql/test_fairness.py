@@ -24,7 +24,7 @@ def test_workspaces_take_turns_also_across_runs(db, worker):
         [attempt] = run.claim(slots=1)
         run.report(attempt)
         served.append(attempt.workspace_id)
-    assert served == ["a", "b", "c"] * 3
+    assert served == ["c", "b", "a"] * 3
 
 
 def test_the_subscriptions_of_a_workspace_take_turns(db, worker):
