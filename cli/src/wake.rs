@@ -17,7 +17,7 @@ use crate::failure::Kind;
 use crate::output::{self, Output, cell};
 
 const BUSY_POLL: Duration = Duration::from_millis(500);
-const IDLE_POLL: Duration = Duration::from_secs(1);
+const IDLE_POLL: Duration = Duration::from_secs(2);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 /// How long before the last run stops claiming the next one starts.

@@ -18,8 +18,8 @@ begin
             return false;
         end if;
         -- Often after recent work; seldom when idle, or when dead rows make each look slow.
-        look_ms := least(greatest(date_part('epoch', hookspin.clock() - at), 0), 1) * 1000;
-        pause_ms := least(greatest(least(1 + (idle_ms + waited_ms) / 24, 200), 4 * look_ms), patience_ms - waited_ms);
+        look_ms := floor(least(greatest(date_part('epoch', hookspin.clock() - at), 0), 1) * 1000);
+        pause_ms := least(greatest(1, least((idle_ms + waited_ms) / 32, 200), 4 * look_ms), patience_ms - waited_ms);
         perform pg_sleep(pause_ms / 1000::double precision);
         waited_ms := waited_ms + look_ms + pause_ms;
     end loop;

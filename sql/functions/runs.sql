@@ -130,9 +130,11 @@ end $$;
 grant execute on function hookspin.end_run(uuid) to hookspin_worker;
 
 -- Housekeeping is a transaction of its own, so that it never lengthens one that holds lanes.
-create or replace function hookspin.tidy() returns void
+-- Returns whether more is due.
+create or replace function hookspin.tidy() returns boolean
 language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '1s' as $$
 begin
     perform hookspin.prune();
+    return exists (select from hookspin.retention where days is not null and next_walk_at <= hookspin.clock());
 end $$;
 grant execute on function hookspin.tidy() to hookspin_worker;

@@ -7,7 +7,7 @@ const CLOSING_TIME: Duration = Duration::from_secs(3);
 /// The ledger's lease, less time to record a result.
 const USABLE_LEASE: Duration = Duration::from_secs(57);
 /// The longest wait for work inside the ledger. A run that is not seen for 3 s counts as dead.
-pub const PATIENCE: Duration = Duration::from_secs(1);
+pub const PATIENCE: Duration = Duration::from_millis(1800);
 const CREDIT: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_millis(40);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(4);

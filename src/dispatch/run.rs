@@ -12,7 +12,8 @@ use crate::ledger::{Ledger, LedgerError};
 /// Long enough that a burst of publishes shares one run.
 const SHORT_LINGER: Duration = Duration::from_millis(1250);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
-const TIDY_EVERY: Duration = Duration::from_secs(1);
+const BETWEEN_TIDY_BATCHES: Duration = Duration::from_secs(1);
+const BETWEEN_TIDY_CHECKS: Duration = Duration::from_secs(30);
 
 pub struct Run {
     id: String,
@@ -92,8 +93,7 @@ impl Run {
                 }
             };
             if is_claiming && asked_at >= tidy_at {
-                tidy_at = asked_at + TIDY_EVERY;
-                self.tidy();
+                tidy_at = asked_at + self.tidy();
             }
             self.collect(pause);
         }
@@ -172,13 +172,17 @@ impl Run {
         }
     }
 
-    fn tidy(&self) {
-        if let Some(Err(fault)) = self.ledger.as_ref().map(Ledger::tidy) {
+    /// Returns how long to wait before tidying again.
+    fn tidy(&self) -> Duration {
+        match self.ledger.as_ref().map(Ledger::tidy) {
+            Some(Ok(false)) => return BETWEEN_TIDY_CHECKS,
             // Pruning can wait; deliveries cannot.
-            println!(
+            Some(Err(fault)) => println!(
                 "{}",
                 serde_json::json!({"event": "prune", "error": fault.to_string()})
-            );
+            ),
+            Some(Ok(true)) | None => {}
         }
+        BETWEEN_TIDY_BATCHES
     }
 }

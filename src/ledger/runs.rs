@@ -166,8 +166,9 @@ impl Ledger {
             .ok_or(LedgerError::UnknownSchema)
     }
 
-    pub fn tidy(&self) -> Result<(), LedgerError> {
-        self.execute("select hookspin.tidy()", &[])
+    /// Prunes one batch of old history, and returns whether more is due.
+    pub fn tidy(&self) -> Result<bool, LedgerError> {
+        self.json("select hookspin.tidy()::text", &[])
     }
 
     pub fn end_run(&self, run_id: &str) -> Result<(), LedgerError> {
