@@ -24,7 +24,7 @@ begin
     update hookspin.lanes set
         in_flight = in_flight + cardinality(pick.places),
         resume_id = pick.resume_id,
-        rewound_at = case when hookspin.resume_id(lanes, at) is null then at else rewound_at end,
+        rewound_at = pick.rewound_at,
         -- The probe's result sets the next one's time. This only covers a probe that is lost.
         probe_at = case when probe_at is not null then lease_ends_at end
     from unnest(picks) as pick

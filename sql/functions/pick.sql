@@ -32,6 +32,7 @@ declare
     allowed record;
     candidate hookspin.candidate;
     places tid[];
+    pick hookspin.pick;
     expired tid[];
     has_followers boolean;
 begin
@@ -46,7 +47,7 @@ begin
             from hookspin.queue
             where queue.stage = 'ready' and queue.workspace_id = workspace_id
                 and queue.subscription_id between owner.subscription_id and owner.subscription_id
-                and queue.id >= coalesce(hookspin.resume_id(facts.lane, began_at), hookspin.least_id())
+                and queue.id >= case when hookspin.resumes(facts.lane, began_at) then (facts.lane).resume_id else hookspin.least_id() end
             order by queue.subscription_id, queue.id
             limit case when owner.is_locked then slots + 1 else 0 end
         ) as candidates
@@ -84,11 +85,13 @@ begin
             end if;
         end loop;
         if places is not null then
-            picks := picks || hookspin.pick_of(
-                visit.subscription, visit.contract, places,
-                -- An ordering key's next delivery is an old one, which must not wait.
-                case when cardinality(visit.candidates) > slots and not (visit.subscription).ordered then candidate.id end
-            );
+            pick := hookspin.pick_of(visit.subscription, visit.contract, places);
+            -- An ordering key's next delivery is an old one, which must not wait.
+            if cardinality(visit.candidates) > slots and not (visit.subscription).ordered then
+                pick.resume_id := candidate.id;
+                pick.rewound_at := case when hookspin.resumes(visit.lane, began_at) then (visit.lane).rewound_at else began_at end;
+            end if;
+            picks := picks || pick;
         end if;
         if has_followers then
             perform hookspin.block_followers(visit.subscription);
@@ -103,18 +106,17 @@ end $$;
 
 -- Under a backlog a claim goes on from where the last one stopped, and so passes over the dead entries
 -- that an old snapshot keeps. Every few seconds one starts afresh, and finds retries and late commits.
-create or replace function hookspin.resume_id(lane hookspin.lanes, at timestamptz) returns uuid
+create or replace function hookspin.resumes(lane hookspin.lanes, at timestamptz) returns boolean
 language sql stable as $$
-    select case when at between lane.rewound_at and lane.rewound_at + interval '5 seconds' then lane.resume_id end
+    select at between lane.rewound_at and lane.rewound_at + interval '5 seconds'
 $$;
 
-create or replace function hookspin.pick_of(
-    subscription hookspin.subscriptions, contract hookspin.contracts, places tid[], resume_id uuid default null
-) returns hookspin.pick
+create or replace function hookspin.pick_of(subscription hookspin.subscriptions, contract hookspin.contracts, places tid[])
+returns hookspin.pick
 language sql immutable as $$
     select (
         subscription.id, places, coalesce(subscription.wait_seconds, contract.wait_seconds), contract.jitter,
-        coalesce(subscription.rate_seconds, contract.default_rate_seconds), resume_id
+        coalesce(subscription.rate_seconds, contract.default_rate_seconds), null, null
     )::hookspin.pick
 $$;
 

@@ -301,7 +301,7 @@ create type hookspin.candidate as (place tid, id uuid, slots smallint, cycle_sta
 -- The deliveries of one subscription that a claim is about to lease.
 create type hookspin.pick as (
     subscription_id uuid, places tid[], wait_seconds integer[], jitter double precision, rate_seconds integer,
-    resume_id uuid
+    resume_id uuid, rewound_at timestamptz
 );
 
 -- The same once leased, with all that sending them takes. Spin reads no uuid arrays.

@@ -113,9 +113,9 @@ def test_large_bodies_take_more_slots(db, worker):
 
 
 def test_a_limited_subscription_does_not_shorten_its_neighbours_claim(db, worker):
-    limited, neighbour = sorted(subscribe(db) for _ in range(2))
+    neighbour, limited = sorted(subscribe(db) for _ in range(2))
     change(db, limited, max_in_flight=1)
     # One short of a workspace's turn, so that the neighbour's deliveries are barely in sight.
-    publish_many(db, 31)
+    publish_many(db, 63)
     claimed = [attempt.subscription_id for attempt in worker.exchange(slots=256)]
     assert (claimed.count(limited), claimed.count(neighbour)) == (1, 4)

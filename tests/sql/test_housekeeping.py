@@ -53,6 +53,20 @@ def test_pruning_takes_only_old_events_whose_work_finished_long_ago(db):
     assert unfinished in stored(db)
 
 
+def test_a_run_is_told_to_go_on_tidying_until_the_walk_ends(db, worker):
+    def has_more():
+        return worker.connection.execute("select hookspin.tidy()").fetchone()[0]
+
+    publish_many(db, 2500)
+    db.advance(31 * DAY)
+    assert not has_more()
+    History(db).call("set_retention", days=30)
+    assert has_more()
+    while has_more():
+        pass
+    assert stored(db) == []
+
+
 def test_pruning_is_bounded_and_gets_past_what_must_stay(db):
     subscribe(db, "fanned"), subscribe(db, "stuck")
     for _ in range(19):
