@@ -113,7 +113,8 @@ impl Pace {
     }
 
     fn rest_after(&mut self, exchange: &Exchange) -> Duration {
-        if self.has_backlog {
+        // One out for each one in is the mark of an ordering key or a limit, where no batch can grow.
+        if self.has_backlog || exchange.recorded == exchange.claim_sizes.iter().sum::<usize>() {
             return Duration::ZERO;
         }
         let ended = exchange.ended_at;
@@ -170,6 +171,21 @@ mod tests {
         };
         assert_eq!(last_pause(20), Duration::ZERO);
         assert_eq!(last_pause(3), LONGEST_REST);
+    }
+
+    #[test]
+    fn deliveries_that_go_one_after_another_are_not_slowed_by_rests() {
+        let mut pace = Pace::new(256);
+        for turn in 0..100 {
+            let ended_at = Duration::from_millis(turn * 3 + 3);
+            pace.pause_after(&Exchange {
+                asked_at: Duration::from_millis(turn * 3),
+                ended_at,
+                recorded: 1,
+                ..claiming(&[1])
+            });
+            assert!(pace.is_worth_recording(1, 0, ended_at));
+        }
     }
 
     #[test]
