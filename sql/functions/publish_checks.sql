@@ -11,31 +11,22 @@ begin
     end if;
 end $$;
 
--- Whether JSON text nests deeper than the limit. Postgres's parser would only run out of stack.
-create or replace function hookspin.nests_deeper_than(payload text, levels integer) returns boolean
+-- Matches text that nests at most this deep. It also takes text that ends early or closes too much,
+-- so that the JSON parser gets to name those faults.
+create or replace function hookspin.shallow_json_pattern(levels integer) returns text
 language plpgsql immutable as $$
 declare
-    brackets text collate "C";
-    shorter text collate "C";
+    flat constant text := E'[^][{}"]|"(?:[^"\\\\]|\\\\.)*(?:"|\\\\?$)';
 begin
-    if 2 * octet_length(payload) - octet_length(replace(payload, '[', '')) - octet_length(replace(payload, '{', ''))
-        <= levels
-    then
-        return false;
-    end if;
-    -- With the escapes gone, every other piece between quotes is outside a string.
-    select translate(string_agg(piece, ''), '{}', '[]') into brackets
-    from string_to_table(replace(replace(payload, E'\\\\', ''), E'\\"', ''), '"') with ordinality as pieces (piece, number)
-    where number % 2 = 1 and piece not in (':', ',', ': ', ', ');
-    brackets := regexp_replace(brackets, '[^][]+', '', 'g');
-    -- Each pass takes away the innermost level.
-    for _level in 1..levels loop
-        shorter := replace(brackets, '[]', '');
-        exit when octet_length(shorter) = octet_length(brackets);
-        brackets := shorter;
-    end loop;
-    return strpos(brackets, '[]') > 0 or octet_length(brackets) > levels;
+    return '^' || repeat('(?:' || flat || '|[[{]', levels) || '(?:' || flat || ')*' || repeat('(?:[]}]|$))*', levels) || '(?:[]}]|$)';
 end $$;
+
+-- Whether JSON text nests deeper than the limit. Postgres's parser would only run out of stack.
+create or replace function hookspin.nests_deeper_than(payload text, levels integer) returns boolean
+language sql immutable as $$
+    select 2 * octet_length(payload) - octet_length(replace(payload, '[', '')) - octet_length(replace(payload, '{', '')) > levels
+        and payload collate "C" !~ hookspin.shallow_json_pattern(levels)
+$$;
 
 -- Refuses a bad event, or returns its body. A transaction pays to prepare each expression that it
 -- reaches, so a good event reaches few.

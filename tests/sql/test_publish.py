@@ -118,6 +118,7 @@ def test_bad_input_is_refused_with_its_cause_and_nothing_is_stored(db):
         ({"payload": "not json"}, "22P02", "json"),
         ({"payload": ""}, "22P02", "json"),
         ({"payload": '{"a": 1} {}'}, "22P02", "json"),
+        *(({"payload": "[" + "{}," * 200 + end}, "22P02", "json") for end in ["", '"cut', '"cut\\', "1]]"]),
         ({"payload": None}, "PT422", "NULL"),
         ({"payload": json.dumps("x" * (2**20 - 1))}, "PT413", "1 MiB"),
         ({"payload": '"' + "é" * 2**19 + '"'}, "PT413", "1 MiB"),
