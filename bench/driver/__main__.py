@@ -19,7 +19,7 @@ from driver.traffic import Receiver
 from support import builds
 from support.postgres import Cluster
 
-CASES: dict[str, Callable[[Lab], object]] = {
+CASES: dict[str, Callable[[Lab], None]] = {
     "drain": draining.usual,
     "ceiling": draining.against_ceiling,
     "job-queue": draining.against_job_queue,

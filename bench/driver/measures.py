@@ -11,6 +11,7 @@ from driver.traffic import PATIENCE, Group
 from support.waiting import wait_until
 
 EVENTS_A_SECOND = 50
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,23 @@ def time_drain(
     began_at = began_at or summary.first_at
     assert began_at
     return Drain(count, ended_at - began_at, summary.requests - summary.distinct, meter.read())
+
+
+def median_of(drains: Sequence[Drain]) -> Drain:
+    print("  Rates: " + ", ".join(f"{drain.rate:,.0f}" for drain in drains))
+    return sorted(drains, key=lambda drain: drain.rate)[len(drains) // 2]
+
+
+def in_turn(*measures: Callable[[], Drain]) -> list[Drain]:
+    """The median of each. Taking them in turn spreads a machine's drift over all of them."""
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [median_of(drains) for drains in zip(*rounds, strict=True)]
+
+
+def around(measure: Callable[[], Drain], long_measure: Callable[[], Drain]) -> tuple[Drain, Drain]:
+    """The same beside a measure that takes too long to repeat."""
+    first, long = measure(), long_measure()
+    return median_of([first, *(measure() for _ in range(ROUNDS - 1))]), long
 
 
 def percentile(values: Sequence[float], percent: float) -> float:

@@ -1,11 +1,12 @@
 """How fast a backlog goes out."""
 
-import functools
+from collections.abc import Callable
+from functools import partial
 
 from driver import ceiling, job_queue, seed, svix
 from driver.deployment import deploy
 from driver.lab import Lab, settle
-from driver.measures import Drain
+from driver.measures import Drain, around, in_turn
 from driver.report import at_least
 from driver.traffic import Scheme
 
@@ -16,84 +17,85 @@ def _drain_usual_backlog(lab: Lab, scheme: Scheme = "http", delay_ms: int = 0) -
         return hookspin.settle_and_drain(group, *hookspin.queue_usual_backlog(group))
 
 
-def _best_ceiling(lab: Lab, scheme: Scheme = "http", delay_ms: int = 0) -> float:
-    rates = []
-    for instances in 1, 2:
-        drain = ceiling.drain(lab, instances, scheme, delay_ms)
-        print(f"  The ceiling with {instances} at once: {drain.rate:,.0f}/s; {drain}")
-        rates.append(drain.rate)
-    return max(rates)
+def _report(lab: Lab, name: str, ours: Drain, factor: float, of: str, baseline: Drain) -> None:
+    lab.report.add(name, ours.rate, "/s", at_least(factor, of, baseline.rate), note=f"{ours}; against {baseline}")
 
 
-@functools.cache
-def usual(lab: Lab) -> float:
+def _compare_with_ceiling(lab: Lab, name: str, share: float, scheme: Scheme = "http", delay_ms: int = 0) -> None:
+    ours, *ceilings = in_turn(
+        partial(_drain_usual_backlog, lab, scheme, delay_ms),
+        *(partial(ceiling.drain, lab, instances, scheme, delay_ms) for instances in (1, 2)),
+    )
+    _report(lab, name, ours, share, "its ceiling", max(ceilings, key=lambda drain: drain.rate))
+
+
+def compare_with_usual(lab: Lab, name: str, share: float, long_measure: Callable[[], Drain]) -> None:
+    baseline, drain = around(partial(_drain_usual_backlog, lab), long_measure)
+    _report(lab, name, drain, share, "Drain", baseline)
+
+
+def usual(lab: Lab) -> None:
     """40,000 deliveries of 512 bytes to 100 subscriptions, each in its own workspace"""
     drain = _drain_usual_backlog(lab)
     lab.report.add("Drain", drain.rate, "/s", note=drain)
-    return drain.rate
-
-
-def report_against_usual(lab: Lab, name: str, drain: Drain, share: float) -> None:
-    """Call `usual` before deploying, so that it is never measured beside another deployment."""
-    lab.report.add(name, drain.rate, "/s", at_least(share, "Drain", usual(lab)), note=drain)
 
 
 def against_ceiling(lab: Lab) -> None:
     """the drain against a component that only signs and sends"""
-    lab.report.add("Drain", usual(lab), "/s", at_least(0.75, "the ceiling", _best_ceiling(lab)))
+    _compare_with_ceiling(lab, "Drain", 0.75)
 
 
 def against_job_queue(lab: Lab) -> None:
     """the drain against Graphile Worker"""
-    ours, theirs = usual(lab), job_queue.drain(lab)
-    lab.report.add("Drain", ours, "/s", at_least(1.25, "the job queue", theirs.rate), note=f"its {theirs}")
+    ours, theirs = in_turn(partial(_drain_usual_backlog, lab), partial(job_queue.drain, lab))
+    _report(lab, "Drain", ours, 1.25, "the job queue", theirs)
 
 
 def against_svix(lab: Lab) -> None:
     """the drain against Svix"""
-    ours, theirs = usual(lab), None
-    if svix.is_available():
+
+    def drain_svix() -> Drain:
         with svix.install(lab) as server:
             filling_rate, drain = server.drain()
         lab.report.add("Svix's single publish, its worker off", filling_rate, "/s")
-        print(f"  Svix drained {drain}")
-        theirs = drain.rate
-    lab.report.add("Drain", ours, "/s", at_least(5, "Svix", theirs))
+        return drain
+
+    if svix.is_available():
+        ours, theirs = around(partial(_drain_usual_backlog, lab), drain_svix)
+        _report(lab, "Drain", ours, 5, "Svix", theirs)
 
 
 def over_https(lab: Lab) -> None:
     """the drain over HTTPS, against its ceiling"""
-    drain = _drain_usual_backlog(lab, "https")
-    target = at_least(0.75, "its ceiling", _best_ceiling(lab, "https"))
-    lab.report.add("Drain over HTTPS", drain.rate, "/s", target, note=drain)
+    _compare_with_ceiling(lab, "Drain over HTTPS", 0.75, "https")
 
 
 def to_slow_receiver(lab: Lab) -> None:
     """the drain to a receiver that takes 100 ms, against its ceiling"""
-    drain = _drain_usual_backlog(lab, delay_ms=100)
-    target = at_least(0.6, "its ceiling", _best_ceiling(lab, delay_ms=100))
-    lab.report.add("Drain to a receiver that takes 100 ms", drain.rate, "/s", target, note=drain)
+    _compare_with_ceiling(lab, "Drain to a receiver that takes 100 ms", 0.6, delay_ms=100)
+
+
+def _drain_shape(lab: Lab, workspaces: int, subscriptions_each: int, events_each: int) -> Drain:
+    group = lab.receiver.group()
+    with deploy(lab) as hookspin:
+        tenants = hookspin.subscribe(group, "tenant", workspaces, subscriptions_each)
+        return hookspin.settle_and_drain(group, tenants, seed.due(hookspin.db, tenants, events_each))
 
 
 def other_shapes(lab: Lab) -> None:
     """one subscription; one event to 10,000; 10,000 subscriptions in 100 workspaces with four each"""
-    usual(lab)
     many = lab.size(10_000)
-    for name, workspaces, subscriptions_each, events_each in [
-        ("One subscription", 1, 1, lab.deliveries),
-        (f"One event fanned out to {many:,}", 1, many, 1),
-        (f"{many:,} subscriptions with four each", lab.tenants, many // lab.tenants, 4),
-    ]:
-        group = lab.receiver.group()
-        with deploy(lab) as hookspin:
-            tenants = hookspin.subscribe(group, "tenant", workspaces, subscriptions_each)
-            drain = hookspin.settle_and_drain(group, tenants, seed.due(hookspin.db, tenants, events_each))
-        report_against_usual(lab, name, drain, 0.6)
+    shapes = {
+        "One subscription": partial(_drain_shape, lab, 1, 1, lab.deliveries),
+        f"One event fanned out to {many:,}": partial(_drain_shape, lab, 1, many, 1),
+        f"{many:,} subscriptions with four each": partial(_drain_shape, lab, lab.tenants, many // lab.tenants, 4),
+    }
+    baseline, *drains = in_turn(partial(_drain_usual_backlog, lab), *shapes.values())
+    for name, drain in zip(shapes, drains, strict=True):
+        _report(lab, name, drain, 0.6, "Drain", baseline)
 
 
-def with_stale_statistics(lab: Lab) -> None:
-    """the drain when every table was last analysed while empty"""
-    usual(lab)
+def _drain_with_stale_statistics(lab: Lab) -> Drain:
     group = lab.receiver.group()
     with deploy(lab) as hookspin:
         for table in hookspin.db.column("select tablename from pg_tables where schemaname = 'hookspin'"):
@@ -101,5 +103,10 @@ def with_stale_statistics(lab: Lab) -> None:
         settle(hookspin.db)
         tenants, count = hookspin.queue_usual_backlog(group)
         hookspin.db.execute("checkpoint")
-        drain = hookspin.drain(group, tenants, count)
-    report_against_usual(lab, "Drain with the statistics of empty tables", drain, 0.85)
+        return hookspin.drain(group, tenants, count)
+
+
+def with_stale_statistics(lab: Lab) -> None:
+    """the drain when every table was last analysed while empty"""
+    baseline, drain = in_turn(partial(_drain_usual_backlog, lab), partial(_drain_with_stale_statistics, lab))
+    _report(lab, "Drain with the statistics of empty tables", drain, 0.85, "Drain", baseline)

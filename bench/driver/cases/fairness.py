@@ -5,12 +5,17 @@ from driver.cases import draining
 from driver.cases.latency import event_count
 from driver.deployment import deploy
 from driver.lab import Lab, settle
+from driver.measures import Drain
 from driver.report import at_most
 
 
 def beside_hanging(lab: Lab) -> None:
     """a healthy tenant beside 50 workspaces whose endpoints hang, with 100,000 due among them"""
-    draining.usual(lab)
+    name = f"A healthy tenant's drain beside {lab.size(50)} that hang"
+    draining.compare_with_usual(lab, name, 0.7, lambda: _measure_beside_hanging(lab))
+
+
+def _measure_beside_hanging(lab: Lab) -> Drain:
     hanging, steady, busy = lab.receiver.group(delay_ms="hang"), lab.receiver.group(), lab.receiver.group()
     with deploy(lab) as hookspin:
         stuck = hookspin.subscribe(hanging, "hanging", lab.size(50))
@@ -26,10 +31,10 @@ def beside_hanging(lab: Lab) -> None:
         drain = hookspin.drain(busy, draining_tenant, count)
         latency = hookspin.latency(steady, workspace, event_count(lab))
     print(f"  {hanging.summary().requests:,} requests hung")
-    draining.report_against_usual(lab, f"A healthy tenant's drain beside {len(stuck)} that hang", drain, 0.7)
     lab.report.add(
         f"A healthy tenant's p99 beside {len(stuck)} that hang", latency.p99, "ms", at_most(250), note=latency
     )
+    return drain
 
 
 def beside_backlog(lab: Lab) -> None:

@@ -7,6 +7,7 @@ from driver import seed
 from driver.cases import draining, lists
 from driver.deployment import deploy
 from driver.lab import Lab, settle
+from driver.measures import Drain
 from driver.report import at_least, at_most
 from driver.traffic import PATIENCE, payload
 
@@ -16,7 +17,10 @@ MEMORY_CAP_MIB = 128
 
 def large_ledger(lab: Lab) -> None:
     """the drain and the lists with 2 million finished, 100,000 idle subscriptions and 400,000 retries"""
-    draining.usual(lab)
+    draining.compare_with_usual(lab, "Drain on a large ledger", 0.85, lambda: _measure_large_ledger(lab))
+
+
+def _measure_large_ledger(lab: Lab) -> Drain:
     group = lab.receiver.group()
     with deploy(lab) as hookspin:
         db = hookspin.db
@@ -32,9 +36,9 @@ def large_ledger(lab: Lab) -> None:
             finished = long.result() + short.result()
         count = seed.due(db, tenants, lab.deliveries // len(tenants))
         drain = hookspin.settle_and_drain(group, tenants, count)
-        name = f"Drain with {finished:,} finished and {waiting:,} retries not yet due"
-        draining.report_against_usual(lab, name, drain, 0.85)
+        print(f"  The ledger held {finished:,} finished deliveries and {waiting:,} retries not yet due")
         lists.time_pages(hookspin, with_retries=tenants[0])
+    return drain
 
 
 def open_snapshot(lab: Lab) -> None:
