@@ -82,6 +82,13 @@ def test_cr_lf_and_nul_are_refused_in_every_name_value_type_and_id(app, db, rece
     assert "forged-line" not in app.log
 
 
+def test_the_deepest_json_that_the_parser_takes_does_not_overflow_the_stack(app):
+    for depth in 126, 5000:
+        for nested in "[" * depth + "]" * depth, '{"a":' * depth + "1" + "}" * depth:
+            body = f'{{"resourceVersion": {nested}}}'
+            assert app.api.post("/v1/workspaces/acme/run-events", content=body).status_code in (400, 422)
+
+
 def test_a_bad_request_gets_a_problem_that_names_the_cause(start_app, db):
     app = start_app(exempt_origins=None)
     for body, status, cause in [
