@@ -200,6 +200,11 @@ def test_a_users_token_needs_the_pinned_algorithm_issuer_audience_and_an_expiry(
     app = start_app(**JWT_VARIABLES)
     admin, now = claims_of(agent.admin), int(time.time())
     assert list_as(app, agent, user_token(admin | {"aud": ["other", "authenticated"]})).status_code == 200
+    # Reading claims is the deepest recursion in the component, whose stack is small.
+    nested = {}
+    for _ in range(124):
+        nested = {"a": nested}
+    assert list_as(app, agent, user_token(admin | {"user_metadata": nested})).status_code == 200
 
     for token, cause in [
         (user_token(admin, secrets.token_urlsafe(48)), "not signed"),
