@@ -94,6 +94,20 @@ impl<T: DeserializeOwned + JsonSchema> Input for Query<T> {
     }
 }
 
+/// Refuses any query, such as a `?dryRun=true` whose sender expects nothing to happen.
+pub struct NoQuery;
+
+impl Input for NoQuery {
+    fn read(call: &Call) -> Result<Self> {
+        match form_urlencoded::parse(call.request.query.as_bytes()).next() {
+            Some((name, _)) => Err(Problem::invalid(format!(
+                "This route takes no query: remove {name:?}."
+            ))),
+            None => Ok(Self),
+        }
+    }
+}
+
 fn read_query<T: DeserializeOwned>(call: &Call, is_wanted: fn(&str) -> bool) -> Result<T> {
     let pairs = form_urlencoded::parse(call.request.query.as_bytes());
     let pairs = pairs.filter(|(name, _)| is_wanted(name));

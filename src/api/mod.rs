@@ -20,7 +20,7 @@ use self::resources::routes;
 pub use self::{
     call::Call,
     caller::{Caller, Role, allow},
-    input::{Input, Json, Page, Paging, Query, present},
+    input::{Input, Json, NoQuery, Page, Paging, Query, present},
     openapi::Operation,
     output::{Accepted, Created, NoContent, Output, Text},
     problem::{Problem, Result},

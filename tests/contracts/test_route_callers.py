@@ -57,9 +57,8 @@ ADMITS = {
     "POST /rpc/list_webhook_deliveries": {"admin"},
     "POST /rpc/retry_webhook_delivery": {"admin"},
     "POST /rpc/configure_webhook_subscription": {"admin"},
-    # These two come last, since they take away what the others work on.
     f"DELETE {S}": MANAGERS,
-    f"DELETE {W}": API,
+    f"POST {W}/erase": API,
 }
 
 

@@ -94,8 +94,8 @@ def test_reading_replaying_and_cancelling_as_each_kind_of_caller(app, db, receiv
         (manager, "GET /v1/workspaces/other/deliveries", 404),
         (manager, "GET /v1/overview", 403),
         (manager, "GET /metrics", 403),
-        (manager, f"DELETE {ACME}", 403),
-        (app.operator, f"DELETE {ACME}", 403),
+        (manager, f"POST {ACME}/erase", 403),
+        (app.operator, f"POST {ACME}/erase", 403),
         (app.operator, f"POST {ACME}/subscriptions/{subscription}/recover", 403),
         (app.operator, "PUT /v1/retention", 403),
         (app.http, "GET /metrics", 401),
@@ -162,6 +162,26 @@ def test_events_are_paged_pruned_by_runs_and_erased(app, db, receiver):
     assert [delivery["eventId"] for delivery in app.deliveries()] == [recent]
     assert answer(app.api.put("/v1/retention", json={"days": None}), 200) == {"days": None}
 
-    assert answer(app.api.delete(ACME), 200) == {"erased": 2, "done": True}
+    assert answer(app.api.post(f"{ACME}/erase", json={"confirm": "acme"}), 200) == {"erased": 2, "done": True}
     for things in ("events", "deliveries", "subscriptions"):
         assert answer(app.api.get(f"{ACME}/{things}"), 200)["data"] == []
+
+
+def test_only_a_confirmed_request_erases(app, receiver):
+    app.subscribe(receiver.url)
+    app.publish()
+    confirmed = {"confirm": "acme"}
+    for method, path, body, status in [
+        # The client drops the last two segments, as most do.
+        ("DELETE", "/subscriptions/..", None, 404),
+        ("DELETE", "?dryRun=true", None, 404),
+        ("DELETE", "/erase", confirmed, 405),
+        ("POST", "/erase", None, 422),
+        ("POST", "/erase", {"confirm": "other"}, 422),
+        ("POST", "/erase", {"confirm": True}, 422),
+        ("POST", "/erase", confirmed | {"dryRun": True}, 422),
+        ("POST", "/erase?dryRun=true", confirmed, 422),
+        ("POST", "/erase?limit=1", confirmed, 422),
+    ]:
+        assert app.api.request(method, ACME + path, json=body).status_code == status, (method, path, body)
+    assert app.dispatch()["succeeded"] == 1

@@ -51,8 +51,11 @@ pub fn erase(args: Erase, output: Output) -> Result<()> {
         )));
     }
     let workspace = Workspace::open(&args.workspace)?;
-    let url = workspace.url(&[])?;
-    in_batches("erased", output, || workspace.client.delete(&url))
+    let url = workspace.url(&["erase"])?;
+    let confirmation = json!({ "confirm": args.workspace.trim() });
+    in_batches("erased", output, || {
+        workspace.client.post(&url, &confirmation)
+    })
 }
 
 pub fn reseal(output: Output) -> Result<()> {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{Call, Json, Result, Route, allow},
+    api::{Call, Json, NoQuery, Problem, Result, Route, allow},
     ledger::parameters,
 };
 
@@ -14,7 +14,12 @@ pub fn routes() -> Vec<Route> {
             .named("getRetention", "Read how long history is kept"),
         Route::new("PUT /v1/retention", allow::API_KEY, set_retention)
             .named("setRetention", "Set how long history is kept"),
-        Route::new("DELETE /v1/workspaces/{workspace}", allow::API_KEY, erase).named(
+        Route::new(
+            "POST /v1/workspaces/{workspace}/erase",
+            allow::API_KEY,
+            erase,
+        )
+        .named(
             "eraseWorkspace",
             "Erase one batch of a workspace; repeat until it is done",
         ),
@@ -30,6 +35,13 @@ struct Retention {
     #[serde(deserialize_with = "Option::deserialize")]
     #[schemars(range(min = 1, max = 36500))]
     days: Option<i32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Erasure {
+    /// The workspace's id again, so that no slip in a path can erase it.
+    confirm: String,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -53,7 +65,15 @@ fn set_retention(call: &Call, Json(retention): Json<Retention>) -> Result<Json<R
     )?))
 }
 
-fn erase(call: &Call, (): ()) -> Result<Json<ErasedBatch>> {
+fn erase(
+    call: &Call,
+    (NoQuery, Json(erasure)): (NoQuery, Json<Erasure>),
+) -> Result<Json<ErasedBatch>> {
+    if erasure.confirm != call.workspace() {
+        return Err(Problem::invalid(
+            "Nothing was erased: confirm must be the id of the workspace in the path.",
+        ));
+    }
     Ok(Json(call.ledger()?.json(
         "select hookspin.erase_workspace($1)::text",
         parameters![call.workspace()],
