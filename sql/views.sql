@@ -1,6 +1,7 @@
 -- Metadata to join to the application's tables. No view shows a body, a secret, a header, response
 -- text, or more of a URL than its origin. They are replaced, not dropped, so that views built on them
--- survive a migration; a new column goes at the end.
+-- survive a migration; a new column goes at the end. The functions that they call run under the
+-- reader's search path, so each has a `return` body, whose names are bound when it is created.
 
 create or replace view hookspin.subscription_info as
 select subscriptions.id, workspace_id, contract, state::text, disabled_reason, hookspin.origin_of(url) as origin,
@@ -47,13 +48,3 @@ from hookspin.queue where stage = 'leased';
 
 create or replace view hookspin.replay_info as
 select delivery_id, number, requested_at, requested_by from hookspin.replays;
-
-grant select on
-    hookspin.subscription_info, hookspin.event_info, hookspin.delivery_info, hookspin.attempt_info, hookspin.replay_info
-to hookspin_reader;
-
--- A view reads tables with its owner's rights, but calls functions with its reader's.
-grant execute on function
-    hookspin.origin_of(text), hookspin.id_time(uuid), hookspin.state_of(hookspin.ending),
-    hookspin.unfinished_state(hookspin.stage), hookspin.next_attempt_at(uuid, hookspin.stage, timestamptz)
-to hookspin_reader;

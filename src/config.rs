@@ -2,6 +2,7 @@
 
 use std::{fmt, ops::RangeInclusive, sync::OnceLock, time::Duration};
 
+use hookspin_api::unquoted;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -43,13 +44,6 @@ impl std::error::Error for ConfigError {}
 /// A variable's value, or nothing if it is not set.
 pub fn text(name: &str) -> String {
     unquoted(&host::variable(name).unwrap_or_default()).to_owned()
-}
-
-/// Removes the spaces, line ends and quotes that shells, editors and secret stores leave behind.
-pub fn unquoted(text: &str) -> &str {
-    text.trim_matches(|character: char| {
-        character.is_whitespace() || matches!(character, '"' | '\'')
-    })
 }
 
 /// What stands between deliveries and private addresses.

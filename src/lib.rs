@@ -5,6 +5,7 @@ pub mod config;
 pub mod console;
 pub mod destination;
 pub mod dispatch;
+pub mod fault;
 pub mod host;
 pub mod ledger;
 pub mod secrets;

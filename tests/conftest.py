@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -19,6 +20,7 @@ def pytest_addoption(parser):
         default="tcp",
         help="how the component reaches Postgres",
     )
+    parser.addoption("--unfriendly", action="store_true", help="use the database of support/unfriendly.py")
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
@@ -35,7 +37,7 @@ def cluster(pytestconfig) -> Iterator[Cluster]:
     """Shared by all tests. A test that stops Postgres or changes its settings makes a Cluster of its own."""
     via = pytestconfig.getoption("database_via")
     with (
-        Cluster(require_tls=via == "tls") as started,
+        Cluster(require_tls=via == "tls", is_unfriendly=pytestconfig.getoption("unfriendly")) as started,
         pooled(started) if via == "pgbouncer" else contextlib.nullcontext(),
     ):
         yield started
@@ -88,3 +90,12 @@ def receiver(start_receiver) -> Receiver:
 def cli(tmp_path):
     with contextlib.ExitStack() as cleanup:
         yield Command(tmp_path, cleanup)
+
+
+@pytest.fixture
+def in_background():
+    """Calls a function on another thread, and returns its future."""
+    threads = ThreadPoolExecutor(16)
+    yield threads.submit
+    # A call that still waits for a lock ends when its database is dropped.
+    threads.shutdown(wait=False)

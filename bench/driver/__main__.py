@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from driver import svix
-from driver.cases import draining, fairness, features, latency, publishing, size
+from driver.cases import draining, fairness, features, latency, operating, publishing, size
 from driver.lab import POSTGRES_SETTINGS, Lab
 from driver.report import Report
 from driver.traffic import Receiver
@@ -37,6 +37,9 @@ CASES: dict[str, Callable[[Lab], None]] = {
     "history": size.large_ledger,
     "snapshot": size.open_snapshot,
     "bodies": size.large_bodies,
+    "upgrade": operating.upgrade,
+    "health": operating.health,
+    "disk": operating.disk,
     "features": features.everything_else,
 }
 

@@ -23,7 +23,7 @@ use serde_json::json;
 use commands::{
     WorkspaceArg, access, contracts, history, housekeeping, publish, status, subscriptions, tail,
 };
-use database::{migrate, scheduler};
+use database::{migrate, scheduler, uninstall};
 use failure::{EXIT_CODES, Kind};
 use output::Output;
 
@@ -35,7 +35,7 @@ Variables (no secret is ever an argument):
   HOOKSPIN_WORKSPACE      the default workspace
   WEBHOOK_WORKER_SECRET   the worker key, for wake and setup scheduler
   WEBHOOK_SIGNING_SECRET  a signing secret, for listen and --secret-from-env
-  DATABASE_URL            the ledger's owner, for migrate, setup scheduler and doctor";
+  DATABASE_URL            the ledger's owner, for migrate, uninstall, setup scheduler and doctor";
 
 /// Installs, wakes and operates Hookspin, which sends webhooks from a Postgres ledger
 #[derive(Parser)]
@@ -68,6 +68,8 @@ struct Group<T: Subcommand> {
 enum Command {
     /// Install or upgrade the ledger
     Migrate(migrate::Args),
+    /// Remove the ledger and all that it holds, after naming what depends on it
+    Uninstall(uninstall::Args),
     /// Print fresh keys for the component
     Keygen,
     /// Keep the component sending, until stopped
@@ -149,6 +151,7 @@ fn main() -> ExitCode {
 fn run(command: Command, output: Output) -> Result<()> {
     match command {
         Command::Migrate(args) => migrate::run(args, output),
+        Command::Uninstall(args) => uninstall::run(args, output),
         Command::Keygen => keygen::run(output),
         Command::Wake(args) => wake::run(args, output),
         Command::Listen(args) => listen::run(args, output),

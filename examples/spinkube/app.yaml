@@ -4,7 +4,7 @@ kind: SpinApp
 metadata:
   name: hookspin
 spec:
-  image: registry.example.com/hookspin:0.1.0
+  image: registry.example.com/hookspin:0.2.0
   executor: containerd-shim-spin
   replicas: 3
   # Without this the network guard is off, and the component refuses to send.

@@ -16,7 +16,7 @@ spec:
       shareProcessNamespace: true
       containers:
         - name: wake
-          image: registry.example.com/hookspin-cli:0.1.0
+          image: registry.example.com/hookspin-cli:0.2.0
           args: [wake, --max-runs, "6"]
           env:
             - name: HOOKSPIN_URL

@@ -1,6 +1,6 @@
 -- What a workspace's human admins may do with its hermes subscriptions. These functions believe
 -- request.jwt.claims, so no role may call them directly. There are two ways in, each behind a
--- verified token: the wrappers in expose.sql, and call_as_user below.
+-- verified token: the wrappers in expose.sql, and act_as_user below.
 
 -- Returns the caller's user id.
 create or replace function hookspin.require_human_admin(workspace_id text) returns uuid
@@ -10,6 +10,7 @@ declare
     claims constant jsonb := nullif(current_setting('request.jwt.claims', true), '')::jsonb;
     user_id constant uuid := hookspin.uuid_or_null(claims ->> 'sub');
 begin
+    perform hookspin.require_role('authenticated');
     if (claims ->> 'role' = 'authenticated' and claims ->> 'sub' <> '') is not true then
         perform hookspin.refuse('PT401', 'this function needs a signed-in user');
     end if;
@@ -112,8 +113,8 @@ end $$;
 
 -- Does for the component what PostgREST does: sets a verified token's claims for this transaction,
 -- and calls a function with arguments from a JSON object. Null stands for no result.
-create or replace function hookspin.call_as_user(claims json, name text, arguments json) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+create or replace function hookspin.act_as_user(claims json, name text, arguments json) returns json
+language plpgsql as $$
 declare
     given record;
 begin
@@ -140,4 +141,3 @@ begin
     end case;
     return null;
 end $$;
-grant execute on function hookspin.call_as_user to hookspin_worker;

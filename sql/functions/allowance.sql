@@ -4,6 +4,16 @@ language sql stable as $$
     select case when lane.answered_at > at - interval '1 minute' then lane.share else least(lane.share, 4) end
 $$;
 
+-- The attempts that count against a rate limit now. Those far in the future were logged before the
+-- clock stepped back.
+create or replace function hookspin.recent_claims(lane hookspin.lanes, rate_period interval, at timestamptz)
+returns table (used bigint, oldest timestamptz)
+language sql stable as $$
+    select coalesce(sum(recent.count), 0), min(recent.claimed_at)
+    from unnest(lane.claimed_at, lane.claimed_counts) as recent (claimed_at, count)
+    where recent.claimed_at > at - rate_period and recent.claimed_at < at + rate_period
+$$;
+
 -- How many attempts a subscription may start now, under every limit and pause. When only time can
 -- change an answer of none, opens_at says when.
 create or replace function hookspin.allowance(
@@ -31,9 +41,7 @@ begin
 
     if rate_count is not null then
         rate_period := make_interval(secs => coalesce(subscription.rate_seconds, contract.default_rate_seconds));
-        select coalesce(sum(recent.count), 0), min(recent.claimed_at) into used, oldest
-        from unnest(lane.claimed_at, lane.claimed_counts) as recent (claimed_at, count)
-        where recent.claimed_at > at - rate_period;
+        select recent.used, recent.oldest into used, oldest from hookspin.recent_claims(lane, rate_period, at) as recent;
         attempts := least(attempts, rate_count - used);
         if used >= rate_count then
             opens_at := greatest(opens_at, oldest + rate_period);

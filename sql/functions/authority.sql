@@ -47,6 +47,7 @@ end $$;
 create or replace function hookspin.set_member(workspace_id anycompatible, user_id uuid, role text) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('user_id', user_id);
     if role is null or role not in ('owner', 'admin', 'member', 'guest') then
@@ -60,6 +61,7 @@ end $$;
 create or replace function hookspin.revoke_member(workspace_id anycompatible, user_id uuid) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('user_id', user_id);
     delete from hookspin.members
@@ -72,6 +74,7 @@ end $$;
 create or replace function hookspin.set_client(client_id text) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.require_argument('client_id', client_id);
     insert into hookspin.clients (id) values (client_id) on conflict do nothing;
 end $$;
@@ -79,6 +82,7 @@ end $$;
 create or replace function hookspin.revoke_client(client_id text) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.require_argument('client_id', client_id);
     delete from hookspin.clients where clients.id = client_id;
     perform hookspin.review_connection(connections.workspace_id, connections.id)
@@ -88,6 +92,7 @@ end $$;
 create or replace function hookspin.set_consent(user_id uuid, client_id text) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.require_argument('user_id', user_id);
     perform hookspin.require_argument('client_id', client_id);
     insert into hookspin.consents (user_id, client_id) values (user_id, client_id) on conflict do nothing;
@@ -96,6 +101,7 @@ end $$;
 create or replace function hookspin.revoke_consent(user_id uuid, client_id text) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.require_argument('user_id', user_id);
     perform hookspin.require_argument('client_id', client_id);
     delete from hookspin.consents
@@ -110,6 +116,7 @@ create or replace function hookspin.set_connection(
 ) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('connection_id', connection_id);
     perform hookspin.require_argument('user_id', user_id);
@@ -124,6 +131,7 @@ end $$;
 create or replace function hookspin.revoke_connection(workspace_id anycompatible, connection_id uuid) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('connection_id', connection_id);
     delete from hookspin.connections
@@ -135,6 +143,7 @@ create or replace function hookspin.set_grant(workspace_id anycompatible, connec
 returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('connection_id', connection_id);
     perform hookspin.require_argument('agent_id', agent_id);
@@ -148,17 +157,10 @@ end $$;
 create or replace function hookspin.revoke_grant(workspace_id anycompatible, connection_id uuid) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
+    perform hookspin.require_role('hookspin_authority');
     perform hookspin.check_workspace_id(concat(workspace_id));
     perform hookspin.require_argument('connection_id', connection_id);
     delete from hookspin.grants
     where grants.workspace_id = concat(revoke_grant.workspace_id) and grants.connection_id = revoke_grant.connection_id;
     perform hookspin.review_connection(concat(workspace_id), connection_id);
 end $$;
-
-grant execute on function
-    hookspin.set_member, hookspin.revoke_member,
-    hookspin.set_client, hookspin.revoke_client,
-    hookspin.set_consent, hookspin.revoke_consent,
-    hookspin.set_connection, hookspin.revoke_connection,
-    hookspin.set_grant, hookspin.revoke_grant
-to hookspin_authority;

@@ -4,11 +4,14 @@
 create or replace function hookspin.await_work(idle_ms integer, patience_ms integer) returns boolean
 language plpgsql as $$
 declare
+    -- Behind a pooler the database's own limit on a statement holds, and the wait must fit in it.
+    time_limit_ms constant integer := nullif(extract(epoch from current_setting('statement_timeout')::interval) * 1000, 0);
     waited_ms integer := 0;
     look_ms integer;
     pause_ms integer;
     at timestamptz;
 begin
+    patience_ms := least(patience_ms, time_limit_ms / 3);
     loop
         at := hookspin.clock();
         exit when (select true from hookspin.queue where stage = 'ready' order by workspace_id desc, subscription_id desc limit 1)

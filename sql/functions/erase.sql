@@ -54,8 +54,8 @@ $$;
 
 -- One batch. `erased` counts subscriptions, events, unfinished deliveries and authority facts.
 create or replace function hookspin.erase_workspace(workspace_id text) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s'
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+language plpgsql
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
 #variable_conflict use_variable
 declare
@@ -100,4 +100,3 @@ begin
         union all select from hookspin.grants where grants.workspace_id = workspace_id
     ));
 end $$;
-grant execute on function hookspin.erase_workspace(text) to hookspin_worker;

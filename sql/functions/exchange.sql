@@ -1,19 +1,16 @@
 -- The run loop's one statement: records results, then claims for the free slots.
 --
--- It returns a row for each subscription claimed from, and a last row with no subscription whose
--- `more` says whether another exchange at once may find more. Spin never answers a query that has
--- no rows. When free_slots is null it only records, and so works for a worker that may no longer
--- claim. With no results it first waits for work, for up to patience_ms.
+-- When free_slots is null it only records, and so works for a worker that may no longer claim.
+-- With no results it first waits for work, for up to patience_ms.
 --
 -- The planner settings leave only index lookups, because the queue's statistics are usually those
 -- of an empty table.
 create or replace function hookspin.exchange(
     run_id uuid, schema_version integer, key_ids text[], results json,
     free_slots integer, busy jsonb, idle_ms integer default 0, patience_ms integer default 0
-) returns table (claim hookspin.claim, more boolean)
-language plpgsql security definer
-set search_path = pg_catalog, pg_temp set lock_timeout = '5s'
-set plan_cache_mode = force_generic_plan set jit = off
+) returns hookspin.claims
+language plpgsql
+set plan_cache_mode = force_generic_plan
 set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set enable_incremental_sort = off
 set enable_hashjoin = off set enable_mergejoin = off set enable_material = off set enable_memoize = off
 as $$
@@ -24,16 +21,16 @@ declare
     round record;
     at timestamptz;
     changed boolean := false;
+    more boolean := false;
+    claims hookspin.claims;
 begin
-    more := false;
     if results::text <> '[]' then
         closings := hookspin.record_results(results);
     elsif patience_ms > 0 then
         -- The run may have died meanwhile, and a claim for it would spend an attempt. It must ask again.
-        more := hookspin.await_work(idle_ms, patience_ms);
-        if more then
-            return next;
-            return;
+        claims.more := hookspin.await_work(idle_ms, patience_ms);
+        if claims.more then
+            return claims;
         end if;
     end if;
 
@@ -44,6 +41,7 @@ begin
         if (at between run.swept_at and run.swept_at + interval '1 second') is not true then
             closings := closings || hookspin.recover_expired_leases();
             perform hookspin.destroy_expired_secrets();
+            perform hookspin.clear_run_fault(run.started_at, at);
             run.swept_at := at;
             changed := true;
         end if;
@@ -59,7 +57,7 @@ begin
             run.saturated_at := at;
         end if;
         if cardinality(picks) > 0 then
-            return query select leased, false from hookspin.lease(picks) as leased;
+            claims := hookspin.lease(picks);
         end if;
     end if;
 
@@ -78,6 +76,6 @@ begin
             claimed = saved.claimed + excluded.claimed, succeeded = saved.succeeded + excluded.succeeded,
             failed = saved.failed + excluded.failed, duration_ms = saved.duration_ms + excluded.duration_ms;
     end if;
-    return next;
+    claims.more := more;
+    return claims;
 end $$;
-grant execute on function hookspin.exchange(uuid, integer, text[], json, integer, jsonb, integer, integer) to hookspin_worker;

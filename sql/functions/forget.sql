@@ -1,6 +1,8 @@
 -- Deleting history, for pruning and for erasing. None of it waits for a lock: what is locked is left
 -- for a later batch.
 
+create type hookspin.event_key as (workspace_id text collate "C", id uuid);
+
 create or replace function hookspin.forget_attempts(delivery_ids uuid[]) returns void
 language plpgsql as $$
 begin
@@ -30,7 +32,7 @@ begin
     ), cardinality(keys));
 
     places := array(
-        select event.ctid from unnest(keys[:handled]) as key, lateral (
+        select event.ctid from unnest(keys[1:handled]) as key, lateral (
             select events.ctid from hookspin.events
             where events.workspace_id = key.workspace_id and events.id between key.id and key.id
             order by events.id limit 1 for update skip locked

@@ -6,6 +6,5 @@ $$;
 
 -- All of a stored URL that an operator may see, since paths and queries often hold secrets.
 create or replace function hookspin.origin_of(url text) returns text
-language sql immutable as $$
-    select pg_catalog.substring(url, '^[^/]+//[^/?#]+')
-$$;
+language sql immutable
+return substring(url, '^[^/]+//[^/?#]+');

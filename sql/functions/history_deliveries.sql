@@ -2,9 +2,8 @@
 -- so that they read one snapshot, in which a delivery is either queued or finished.
 
 create or replace function hookspin.unfinished_state(stage hookspin.stage) returns text
-language sql immutable as $$
-    select case stage when 'leased' then 'processing' else 'pending' end
-$$;
+language sql immutable
+return case stage when 'leased' then 'processing' else 'pending' end;
 
 -- The earliest start of a queued delivery's next attempt, or null when no time can be named.
 create or replace function hookspin.next_attempt_at(subscription_id uuid, stage hookspin.stage, due_at timestamptz)
@@ -12,6 +11,7 @@ returns timestamptz
 language plpgsql stable strict security definer set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_variable
 begin
+    perform hookspin.require_role('hookspin_reader');
     return (
         select nullif(greatest(due_at, (hookspin.allowance(subscriptions, contracts, lanes, hookspin.clock())).opens_at), 'infinity')
         from hookspin.subscriptions
@@ -32,7 +32,7 @@ $$;
 create or replace function hookspin.page_of(items json[], page_size integer, cursor_key text, reach uuid) returns json
 language sql stable as $$
     select json_build_object(
-        'data', to_json(items[:page_size]),
+        'data', to_json(items[1:page_size]),
         'nextCursor', case when cardinality(items) > page_size then items[page_size] ->> cursor_key else reach::text end
     )
 $$;
@@ -51,8 +51,8 @@ begin
 end $$;
 
 create or replace function hookspin.get_delivery(caller text, workspace_id text, delivery_id uuid) returns json
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
 #variable_conflict use_variable
 declare
@@ -66,7 +66,6 @@ begin
     end if;
     return hookspin.delivery_json(delivery);
 end $$;
-grant execute on function hookspin.get_delivery(text, text, uuid) to hookspin_worker;
 
 -- The work of one call is bounded. Where the filters match few of the rows that it read, the page
 -- is short and its cursor says where to go on.
@@ -75,8 +74,8 @@ create or replace function hookspin.list_deliveries(
     state text default null, subscription_id uuid default null, event_id uuid default null, event_type text default null,
     since timestamptz default null, until timestamptz default null
 ) returns json
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
 #variable_conflict use_variable
 declare
@@ -114,16 +113,13 @@ begin
     end loop;
     return hookspin.page_of(items, page_size, 'id', before);
 end $$;
-grant execute on function
-    hookspin.list_deliveries(text, text, integer, uuid, text, uuid, uuid, text, timestamptz, timestamptz)
-to hookspin_worker;
 
 create or replace function hookspin.list_attempts(
     caller text, workspace_id text, delivery_id uuid, page_size integer default 50, cursor integer default null,
     category text default null
 ) returns json
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
 #variable_conflict use_variable
 declare
@@ -152,4 +148,3 @@ begin
     );
     return hookspin.page_of(items, page_size, 'number', null);
 end $$;
-grant execute on function hookspin.list_attempts(text, text, uuid, integer, integer, text) to hookspin_worker;

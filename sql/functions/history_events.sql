@@ -9,8 +9,8 @@ language sql stable as $$
 $$;
 
 create or replace function hookspin.get_event(caller text, workspace_id text, event_id uuid) returns json
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
 #variable_conflict use_variable
 declare
@@ -27,14 +27,13 @@ begin
         || jsonb_build_object('payload', case when caller <> 'operator' then event.body end)
     )::json;
 end $$;
-grant execute on function hookspin.get_event(text, text, uuid) to hookspin_worker;
 
 create or replace function hookspin.list_events(
     caller text, workspace_id text, page_size integer default 50, cursor uuid default null,
     event_type text default null, since timestamptz default null, until timestamptz default null
 ) returns json
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
 #variable_conflict use_variable
 declare
@@ -61,4 +60,3 @@ begin
         case when ids[how_many] > lowest then ids[how_many] end
     );
 end $$;
-grant execute on function hookspin.list_events(text, text, integer, uuid, text, timestamptz, timestamptz) to hookspin_worker;

@@ -28,12 +28,11 @@ begin
 end $$;
 
 create or replace function hookspin.id_time(id uuid) returns timestamptz
-language plpgsql stable strict as $$
-declare
-    prefix constant bigint := ('x' || encode(substr(uuid_send(id), 1, 8), 'hex'))::bit(64)::bigint;
-begin
-    return timestamptz 'epoch' + ((prefix >> 16) * 1000 + (prefix & 4095) / 4) * interval '1 microsecond';
-end $$;
+language sql stable
+return timestamptz 'epoch' + interval '1 microsecond' * (
+    ('x' || encode(substr(uuid_send(id), 1, 6), 'hex'))::bit(48)::bigint * 1000
+    + ((get_byte(uuid_send(id), 6) & 15) * 256 + get_byte(uuid_send(id), 7)) / 4
+);
 
 create or replace function hookspin.sibling_id(event_id uuid, last_seven_bytes bytea) returns uuid
 language sql immutable as $$
@@ -49,10 +48,10 @@ $$;
 
 create or replace function hookspin.first_sibling_id(event_id uuid) returns uuid
 language sql immutable as $$
-    select hookspin.sibling_id(event_id, '\x00000000000000')
+    select hookspin.sibling_id(event_id, E'\\x00000000000000')
 $$;
 
 create or replace function hookspin.last_sibling_id(event_id uuid) returns uuid
 language sql immutable as $$
-    select hookspin.sibling_id(event_id, '\xffffffffffffff')
+    select hookspin.sibling_id(event_id, E'\\xffffffffffffff')
 $$;

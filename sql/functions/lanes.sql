@@ -50,7 +50,7 @@ create or replace function hookspin.derive_event_patterns() returns trigger
 language plpgsql as $$
 begin
     new.event_patterns := case when new.event_types is not null then array(
-        select replace(regexp_replace(event_type, '([\\%_])', '\\\1', 'g'), '*', '%') from unnest(new.event_types) as event_type
+        select replace(regexp_replace(event_type, E'([\\\\%_])', E'\\\\\\1', 'g'), '*', '%') from unnest(new.event_types) as event_type
     ) end;
     return new;
 end $$;

@@ -1,3 +1,10 @@
+-- Leased deliveries, with all that sending them takes. The arrays hold one item for each delivery,
+-- and `subscriptions` is a JSON array. `more` says that another exchange at once may find more.
+create type hookspin.claims as (
+    subscriptions text, subscription_ids text[], delivery_ids text[], event_ids text[], bodies text[], slots integer[],
+    more boolean
+);
+
 -- The attempts under way, which are no more than the runs have slots.
 create or replace function hookspin.leases() returns table (place tid, id uuid, workspace_id text, subscription_id uuid)
 language sql stable as $$
@@ -7,7 +14,7 @@ $$;
 
 -- Starts an attempt for each picked delivery. The caller holds the lanes, so the clock is read,
 -- and secrets are handed out, only after every lock.
-create or replace function hookspin.lease(picks hookspin.pick[]) returns setof hookspin.claim
+create or replace function hookspin.lease(picks hookspin.pick[]) returns hookspin.claims
 language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
@@ -15,12 +22,8 @@ declare
     -- A lease is good for a delivery only, so the deliveries of one claim can share its id.
     new_lease constant uuid := gen_random_uuid();
     schedule record;
+    claims hookspin.claims;
 begin
-    -- An attempt must be durable before its request leaves, whatever the server's default is.
-    if current_setting('synchronous_commit') = 'off' then
-        perform set_config('synchronous_commit', 'on', true);
-    end if;
-
     update hookspin.lanes set
         in_flight = in_flight + cardinality(pick.places),
         resume_id = pick.resume_id,
@@ -41,7 +44,6 @@ begin
         from unnest(picks) as pick, unnest(pick.places) as chosen (place)
         group by pick.wait_seconds, pick.jitter
     loop
-        return query
         with leased as (
             update hookspin.queue set
                 stage = 'leased',
@@ -52,28 +54,32 @@ begin
                 due_at = lease_ends_at + hookspin.backoff(schedule.wait_seconds, schedule.jitter, cycle_attempts + 1)
             where queue.ctid = any (schedule.places)
             returning queue.id, queue.event_id, queue.subscription_id, queue.workspace_id, queue.slots
-        ), batches as (
-            select leased.subscription_id,
-                array_agg(leased.id::text) as delivery_ids, array_agg(leased.event_id::text) as event_ids,
-                array_agg((
-                    select events.body from hookspin.events
-                    where events.workspace_id = leased.workspace_id and events.id = leased.event_id
-                )) as bodies,
-                array_agg(leased.slots::integer) as slots
-            from leased
-            group by leased.subscription_id
         )
-        select subscription.workspace_id collate "default", batches.subscription_id::text, subscription.contract collate "default",
-            subscription.url, (select budget_ms from hookspin.contracts where name = subscription.contract),
-            array(
+        select null, claims.subscription_ids || array_agg(leased.subscription_id::text),
+            claims.delivery_ids || array_agg(leased.id::text), claims.event_ids || array_agg(leased.event_id::text),
+            claims.bodies || array_agg((
+                select events.body from hookspin.events
+                where events.workspace_id = leased.workspace_id and events.id = leased.event_id
+            )),
+            claims.slots || array_agg(leased.slots::integer), false
+        into claims from leased;
+    end loop;
+
+    claims.subscriptions := (
+        select json_agg(json_build_object(
+            'id', subscription.id, 'workspace_id', subscription.workspace_id, 'contract', subscription.contract,
+            'url', subscription.url, 'budget_ms', (select budget_ms from hookspin.contracts where name = subscription.contract),
+            'sealed_secrets', array(
                 select sealed from hookspin.secrets
-                where secrets.subscription_id = batches.subscription_id and coalesce(secrets.expires_at > at, true)
+                where secrets.subscription_id = subscription.id and coalesce(secrets.expires_at > at, true)
                 order by number
             ),
-            subscription.sealed_headers, subscription.capture_responses,
-            new_lease::text, batches.delivery_ids, batches.event_ids, batches.bodies, batches.slots
-        from batches, lateral (
-            select * from hookspin.subscriptions where subscriptions.id = batches.subscription_id limit 1
-        ) as subscription;
-    end loop;
+            'sealed_headers', subscription.sealed_headers, 'capture_responses', subscription.capture_responses,
+            'lease', new_lease
+        ))
+        from unnest(picks) as pick, lateral (
+            select * from hookspin.subscriptions where subscriptions.id = pick.subscription_id limit 1
+        ) as subscription
+    );
+    return claims;
 end $$;

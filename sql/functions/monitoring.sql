@@ -1,34 +1,59 @@
--- Figures for health checks, metrics and the overview. None reads history or a retry that is not due.
+-- Figures for health checks, metrics and the overview. None reads history.
 
--- What a run could claim now. A stopped scheduler leaves retries in `waiting` and lost attempts in
--- `leased`, so those count once their time has come.
+-- Sorts the unfinished deliveries by what keeps each from going. It judges by times and settings
+-- rather than stages, which are only as fresh as the last run.
 create or replace function hookspin.backlog() returns json
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+language plpgsql stable
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
 declare
     at constant timestamptz := hookspin.clock();
 begin
     return (
-        select json_build_object(
-            'due', sum(due), 'oldest_due_seconds', round(extract(epoch from at - min(oldest)), 3), 'in_flight', sum(in_flight)
+        with queued as (
+            select subscription_id, count(*) as total,
+                count(*) filter (where due_at <= at and stage <> 'blocked') as ripe,
+                min(due_at) filter (where stage <> 'blocked') as oldest,
+                count(*) filter (where leased_at > at - hookspin.lease_duration()) as in_flight
+            from hookspin.queue where stage <> 'leased' or stage = 'leased'
+            group by subscription_id
+        ), judged as (
+            select queued.in_flight, queued.total - queued.in_flight as unsent, admitted.by_breaker,
+                least(admitted.by_breaker, admitted.by_rate) as due,
+                case when hookspin.stop_reason(facts.subscription) is null then (facts.subscription).state end as state,
+                -- Behind a breaker or a rate limit, work has been free to go only since it opened.
+                greatest(queued.oldest, lane.probe_at, lane.claimed_at[cardinality(lane.claimed_at)]) as due_since
+            from queued, hookspin.lane_facts(queued.subscription_id) as facts, lateral (select (facts.lane).*) as lane,
+                lateral (
+                    select coalesce((facts.subscription).rate_count, (facts.contract).default_rate_count) as count,
+                        make_interval(secs => coalesce((facts.subscription).rate_seconds, (facts.contract).default_rate_seconds)) as period
+                ) as rate,
+                lateral (
+                    select case when lane.probe_at > at then 0 when lane.probe_at <= at then least(queued.ripe, 1) else queued.ripe end as by_breaker,
+                        case when rate.count is not null then
+                            greatest(rate.count - (select used from hookspin.recent_claims(facts.lane, rate.period, at)), 0)
+                        end as by_rate
+                ) as admitted
         )
-        from (
-            select count(*) as due, min(due_at) as oldest, 0 as in_flight from hookspin.queue where stage = 'ready'
-            union all
-            select count(*), min(due_at), 0
-            from (select due_at from hookspin.queue where stage = 'waiting' and due_at <= at order by due_at) as retries
-            union all
-            select count(*) filter (where due_at <= at), min(due_at) filter (where due_at <= at),
-                count(*) filter (where leased_at > at - hookspin.lease_duration())
-            from hookspin.queue where stage = 'leased'
-        ) as unfinished
+        select json_build_object(
+            'due', coalesce(sum(due) filter (where state = 'active'), 0),
+            'oldest_due_seconds', round(extract(epoch from at - min(due_since) filter (where state = 'active' and due > 0)), 3),
+            'in_flight', coalesce(sum(in_flight), 0),
+            'waiting', coalesce(sum(unsent - by_breaker) filter (where state = 'active'), 0),
+            'paused', coalesce(sum(unsent) filter (where state = 'paused'), 0),
+            'rate_limited', coalesce(sum(by_breaker - due) filter (where state = 'active'), 0)
+        )
+        from judged
     );
 end $$;
-grant execute on function hookspin.backlog() to hookspin_worker;
+
+create or replace function hookspin.activity_now() returns json
+language sql as $$
+    select json_build_object('backlog', hookspin.backlog(), 'last_run', hookspin.run_status() -> 'last_run')
+$$;
 
 create or replace function hookspin.metrics() returns json
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+language plpgsql stable set enable_seqscan = off as $$
 declare
     run_status constant json := hookspin.run_status();
 begin
@@ -51,7 +76,6 @@ begin
         ) as counts
     );
 end $$;
-grant execute on function hookspin.metrics() to hookspin_worker;
 
 -- Attempts in up to 61 equal periods, oldest first, with the empty ones too.
 create or replace function hookspin.activity_series(since timestamptz, until timestamptz) returns json
@@ -106,7 +130,7 @@ begin
 end $$;
 
 create or replace function hookspin.overview(hours integer default 24) returns json
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+language plpgsql stable set enable_seqscan = off as $$
 declare
     at constant timestamptz := hookspin.clock();
 begin
@@ -120,4 +144,3 @@ begin
         'worstEndpoints', hookspin.worst_endpoints(at - hours * interval '1 hour')
     );
 end $$;
-grant execute on function hookspin.overview(integer) to hookspin_worker;

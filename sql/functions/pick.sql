@@ -1,5 +1,17 @@
 -- Choosing deliveries within one workspace's turn: from each subscription, its oldest ready ones.
 
+-- A subscription that a claim has met, and whether it got the lane.
+create type hookspin.owner as (subscription_id uuid, is_locked boolean);
+
+-- A `place` is a queue row's address, which stays good for as long as the row or its lane is locked.
+create type hookspin.candidate as (place tid, id uuid, slots smallint, cycle_started_at timestamptz, ordering_key text);
+
+-- The deliveries of one subscription that a claim is about to lease.
+create type hookspin.pick as (
+    subscription_id uuid, places tid[], wait_seconds integer[], jitter double precision, rate_seconds integer,
+    resume_id uuid, rewound_at timestamptz
+);
+
 -- Visits the subscriptions that own a workspace's next `slots` ready deliveries, from `first_id`
 -- on, and picks for about that many slots. Ready work that cannot go soon is moved aside, so that
 -- later claims do not meet it; `more` says that some was.
@@ -73,7 +85,7 @@ begin
 
         places := null;
         has_followers := false;
-        foreach candidate in array visit.candidates[:allowed.attempts] loop
+        foreach candidate in array visit.candidates[1:allowed.attempts] loop
             if candidate.cycle_started_at + (visit.contract).cycle_limit < at then
                 expired := expired || candidate.place;
             elsif candidate.ordering_key is not null and candidate.place <> hookspin.head_of_key(last_id, candidate.ordering_key) then

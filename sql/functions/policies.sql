@@ -40,13 +40,12 @@ language sql volatile as $$
 $$;
 
 create or replace function hookspin.state_of(ending hookspin.ending) returns text
-language sql immutable as $$
-    select case
-        when ending = 'delivered' then 'succeeded'
-        when ending in ('exhausted', 'refused', 'expired') then 'failed'
-        when ending is not null then 'cancelled'
-    end
-$$;
+language sql immutable
+return case
+    when ending = 'delivered' then 'succeeded'
+    when ending in ('exhausted', 'refused', 'expired') then 'failed'
+    when ending is not null then 'cancelled'
+end;
 
 -- Why a subscription's work must be cancelled, or null while it may go on.
 create or replace function hookspin.stop_reason(subscription hookspin.subscriptions) returns hookspin.ending

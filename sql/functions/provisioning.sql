@@ -3,8 +3,7 @@
 create or replace function hookspin.provision_subscription(
     workspace_id text, connection_id uuid, admin_user_id uuid, url text, sealed_secret text, key_ids text[]
 ) returns json
-language plpgsql security definer
-set search_path = pg_catalog, pg_temp set lock_timeout = '5s' set enable_seqscan = off set jit = off
+language plpgsql set enable_seqscan = off
 as $$
 #variable_conflict use_variable
 declare
@@ -47,7 +46,6 @@ begin
     end if;
     return hookspin.subscription_json(subscription, 'api');
 end $$;
-grant execute on function hookspin.provision_subscription to hookspin_worker;
 
 -- What is unfinished was chosen for the old executor, and the new one's authority must not revive
 -- it. The caller holds the lane.

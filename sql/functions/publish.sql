@@ -40,7 +40,7 @@ create or replace function hookspin.store_event(
     idempotency_key text default null, ordering_key text default null, recipients uuid[] default null
 ) returns uuid
 -- Planning costs more than publishing, so a connection keeps its plans, even those made on small tables.
-language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off as $$
 #variable_conflict use_variable
 declare
     created_at constant timestamptz := hookspin.id_time(event_id);
@@ -119,9 +119,3 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     return hookspin.publish_standard(concat(workspace_id), event_type, payload::text, idempotency_key, ordering_key);
 end $$;
-
-grant execute on function
-    hookspin.publish(anycompatible, text, text, text, text),
-    hookspin.publish(anycompatible, text, json, text, text),
-    hookspin.publish(anycompatible, text, jsonb, text, text)
-to hookspin_publisher, hookspin_worker;

@@ -1,6 +1,6 @@
 create or replace function hookspin.is_plain_name(name text) returns boolean
 language sql immutable as $$
-    select coalesce(octet_length(name) between 1 and 255 and name collate "C" !~ '[\x01-\x1f\x7f-\x9f]', false)
+    select coalesce(octet_length(name) between 1 and 255 and name collate "C" !~ E'[\\x01-\\x1f\\x7f-\\x9f]', false)
 $$;
 
 create or replace function hookspin.check_workspace_id(workspace_id text) returns void
@@ -35,6 +35,9 @@ create or replace function hookspin.checked_body(
 ) returns text
 language plpgsql as $$
 begin
+    if hookspin.grants_are_lost() then
+        perform hookspin.require_role('hookspin_publisher');
+    end if;
     if octet_length(body) > 1048576 then
         perform hookspin.refuse('PT413', format('the payload is %s bytes, and the limit is 1 MiB', octet_length(body)));
     elsif event_type is null or octet_length(event_type) > 255 or event_type collate "C" !~ '^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$' then

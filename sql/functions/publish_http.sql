@@ -1,23 +1,27 @@
 -- Each of these is the only statement of its request. `attended` tells the component whether some
 -- run will claim the new deliveries, or whether it should make a run itself.
 
+create or replace function hookspin.receipt(stored anyelement) returns json
+language sql as $$
+    select json_build_object('stored', stored, 'attended', hookspin.is_attended())
+$$;
+
 create or replace function hookspin.publish_one(
     workspace_id text, event_type text, payload text, idempotency_key text, ordering_key text
 ) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+language plpgsql as $$
 declare
     id constant uuid := hookspin.publish_standard(workspace_id, event_type, payload, idempotency_key, ordering_key);
 begin
-    return json_build_object('stored', id, 'attended', hookspin.is_attended());
+    return hookspin.receipt(id);
 end $$;
-grant execute on function hookspin.publish_one(text, text, text, text, text) to hookspin_worker;
 
 -- Two inserts for the whole batch cost a fraction of two for each event.
 create or replace function hookspin.publish_batch(
     workspace_id text, event_types text[], payloads text[], idempotency_keys text[], ordering_keys text[]
 ) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s'
-set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off
+language plpgsql
+set enable_seqscan = off set plan_cache_mode = force_generic_plan
 as $$
 #variable_conflict use_variable
 declare
@@ -67,8 +71,26 @@ begin
             );
         end loop;
     end if;
-    return json_build_object('stored', ids, 'attended', hookspin.is_attended());
+    return hookspin.receipt(ids);
 exception when sqlstate 'PT000' then
     raise exception using errcode = sqlstate, message = format('events[%s]: %s', place - 1, sqlerrm);
 end $$;
-grant execute on function hookspin.publish_batch(text, text[], text[], text[], text[]) to hookspin_worker;
+
+create or replace function hookspin.publish_one_run_event(
+    workspace_id text, event_type text, app_id uuid, subject_id uuid, resource_version numeric, state text, idempotency_key text
+) returns json
+language sql as $$
+    select hookspin.receipt(
+        hookspin.publish_run_event(workspace_id, event_type, app_id, subject_id, resource_version, state, idempotency_key)
+    )
+$$;
+
+create or replace function hookspin.publish_one_task_event(
+    workspace_id text, event_type text, task_id uuid, task_version bigint, actor_id uuid,
+    connection_id uuid, executor_id uuid, idempotency_key text
+) returns json
+language sql as $$
+    select hookspin.receipt(hookspin.publish_task_event(
+        workspace_id, event_type, task_id, task_version, actor_id, connection_id, executor_id, idempotency_key
+    ))
+$$;

@@ -1,5 +1,11 @@
 -- Closing attempts. A worker says what happened; what follows from it is decided here.
 
+-- An attempt that is being closed.
+create type hookspin.closing as (
+    place tid, delivery_id uuid, subscription_id uuid, started_at timestamptz, number integer, cycle integer,
+    category hookspin.category, status smallint, duration_ms integer, retry_after_seconds bigint, response text
+);
+
 -- Takes a JSON array in which each item tells of attempts of one claim that ended alike. A result
 -- with a wrong or expired lease changes nothing. Returns the attempts that it closed.
 create or replace function hookspin.record_results(results json) returns hookspin.closing[]

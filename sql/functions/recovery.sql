@@ -40,8 +40,8 @@ end $$;
 create or replace function hookspin.recover(
     caller text, workspace_id text, subscription_id uuid, since timestamptz, cursor uuid default null
 ) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s'
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+language plpgsql
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
 #variable_conflict use_variable
 declare
@@ -89,4 +89,3 @@ begin
         'nextCursor', coalesce(owed[max_queued], examined[max_examined])
     );
 end $$;
-grant execute on function hookspin.recover(text, text, uuid, timestamptz, uuid) to hookspin_worker;

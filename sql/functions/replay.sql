@@ -45,7 +45,7 @@ begin
 end $$;
 
 create or replace function hookspin.replay_delivery(caller text, workspace_id text, delivery_id uuid) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' set enable_seqscan = off
+language plpgsql set enable_seqscan = off
 as $$
 declare
     subscription constant hookspin.subscriptions := hookspin.lock_delivery(caller, workspace_id, delivery_id);
@@ -56,11 +56,10 @@ begin
     perform hookspin.replay(subscription, delivery_id, caller);
     return hookspin.get_delivery(caller, workspace_id, delivery_id);
 end $$;
-grant execute on function hookspin.replay_delivery(text, text, uuid) to hookspin_worker;
 
 -- An attempt under way cannot be recalled, so its result is still recorded, and ends the delivery.
 create or replace function hookspin.cancel_delivery(caller text, workspace_id text, delivery_id uuid) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' set enable_seqscan = off
+language plpgsql set enable_seqscan = off
 as $$
 #variable_conflict use_variable
 declare
@@ -76,4 +75,3 @@ begin
     end if;
     return delivery;
 end $$;
-grant execute on function hookspin.cancel_delivery(text, text, uuid) to hookspin_worker;

@@ -2,14 +2,13 @@
 -- walks the workspaces in order, one batch a call, with a rest between walks.
 
 create or replace function hookspin.get_retention() returns json
-language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
+language plpgsql stable as $$
 begin
     return (select json_build_object('days', days) from hookspin.retention);
 end $$;
-grant execute on function hookspin.get_retention() to hookspin_worker;
 
 create or replace function hookspin.set_retention(days integer) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+language plpgsql as $$
 begin
     if days not between 1 and 36500 then
         perform hookspin.refuse('PT422', 'days must be from 1 to 36500, or null to keep everything');
@@ -19,7 +18,6 @@ begin
     where only_row;
     return hookspin.get_retention();
 end $$;
-grant execute on function hookspin.set_retention(integer) to hookspin_worker;
 
 -- The next events older than `before` after a place in the walk. `place` comes back null at its end.
 create or replace function hookspin.next_old_events(before uuid, inout place hookspin.event_key, out keys hookspin.event_key[])

@@ -8,8 +8,8 @@ language plpgsql set search_path = pg_catalog, pg_temp set timezone = 'UTC' set 
 declare
     prefix constant text := btrim(tg_argv[0]);
     workspace_source constant text := btrim(tg_argv[1]);
-    fixed_workspace constant text := substring(workspace_source, '^=\s*(.+)');
-    sent_columns constant text[] := regexp_split_to_array(btrim(array_to_string(tg_argv[2:], ',')), '\s*,\s*');
+    fixed_workspace constant text := substring(workspace_source, E'^=\\s*(.+)');
+    sent_columns constant text[] := regexp_split_to_array(btrim(array_to_string(tg_argv[2:], ',')), E'\\s*,\\s*');
     old_row constant jsonb := to_jsonb(old);
     new_row constant jsonb := to_jsonb(new);
     old_workspace constant text := case when tg_op <> 'INSERT' then coalesce(fixed_workspace, old_row ->> workspace_source) end;
@@ -53,4 +53,3 @@ begin
     end loop;
     return null;
 end $$;
-grant execute on function hookspin.publish_row_change() to hookspin_publisher;

@@ -30,4 +30,3 @@ begin
     ) as envelope;
     return hookspin.store_envelope(workspace, 'automcp', event_id, event_type, body, '{id, createdAt}', idempotency_key);
 end $$;
-grant execute on function hookspin.publish_run_event to hookspin_publisher, hookspin_worker;

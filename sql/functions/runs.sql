@@ -1,10 +1,10 @@
--- A run is one call of the component: start_run, any number of exchanges, end_run.
+-- A run is one call of the component: begin_run, any number of exchanges, end_run.
 
 create or replace function hookspin.require_sealing_keys(key_ids text[]) returns void
 language plpgsql as $$
 begin
     if not key_ids @> array(select id from hookspin.sealing_keys) or key_ids is null then
-        perform hookspin.refuse('PT503',
+        perform hookspin.refuse('HS002',
             'the sealing_key variable lacks a key that this ledger''s secrets are sealed with: add it to the list');
     end if;
 end $$;
@@ -13,10 +13,10 @@ end $$;
 create or replace function hookspin.require_fit_worker(schema_version integer, key_ids text[]) returns void
 language plpgsql as $$
 declare
-    installed constant integer := (select max(version) from hookspin.migrations);
+    installed constant integer := (select coalesce(max(version), 0) from hookspin.migrations);
 begin
     if installed is distinct from schema_version then
-        perform hookspin.refuse('PT503', format(
+        perform hookspin.refuse('HS001', format(
             'the ledger''s schema is version %s and this component knows version %s: %s', installed, schema_version,
             case when installed < schema_version then 'run `hookspin migrate`' else 'deploy the newer component' end
         ));
@@ -24,10 +24,16 @@ begin
     perform hookspin.require_sealing_keys(key_ids);
 end $$;
 
--- A run that was killed never says so; it only stops being seen.
+-- A run that was killed never says so; it only stops being seen. After the clock has stepped back,
+-- its last sign lies in the future.
+create or replace function hookspin.was_seen_lately(run hookspin.runs, at timestamptz) returns boolean
+language sql stable as $$
+    select run.seen_at > at - interval '3 seconds' and run.seen_at < at + interval '1 second'
+$$;
+
 create or replace function hookspin.is_claiming(run hookspin.runs, at timestamptz) returns boolean
 language sql stable as $$
-    select run.ended_at is null and run.claiming_until > at and run.seen_at > at - interval '3 seconds'
+    select run.ended_at is null and run.claiming_until > at and hookspin.was_seen_lately(run, at)
 $$;
 
 create or replace function hookspin.is_attended() returns boolean
@@ -39,7 +45,7 @@ begin
 end $$;
 
 create or replace function hookspin.run_status() returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
 begin
@@ -58,7 +64,6 @@ begin
         from hookspin.runs where hookspin.is_claiming(runs, at)
     );
 end $$;
-grant execute on function hookspin.run_status() to hookspin_worker;
 
 -- Moves the counts of runs that are over into activity and totals.
 create or replace function hookspin.fold_old_runs(at timestamptz) returns void
@@ -66,7 +71,7 @@ language plpgsql as $$
 begin
     with gone as (
         delete from hookspin.runs where id = any (array(
-            select id from hookspin.runs where ended_at is not null or seen_at < at - interval '5 minutes'
+            select id from hookspin.runs where ended_at is not null or seen_at not between at - interval '5 minutes' and at + interval '1 second'
             for update skip locked
         ))
         returning *
@@ -92,10 +97,10 @@ end $$;
 -- Registers a run that can start attempts of up to max_budget_ms, a figure that falls as its time
 -- passes, and that will go on looking for work for linger_ms if that allows. Returns its id and the
 -- longest budget of any contract; the id is null when the run was not wanted after all.
-create or replace function hookspin.start_run(
+create or replace function hookspin.begin_run(
     schema_version integer, key_ids text[], max_budget_ms integer, linger_ms integer, only_if_unattended boolean default false
 ) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+language plpgsql as $$
 declare
     run_id uuid;
     at timestamptz;
@@ -104,7 +109,7 @@ begin
     perform hookspin.require_fit_worker(schema_version, key_ids);
     select max(budget_ms) into longest_budget_ms from hookspin.contracts;
     -- One starter at a time: a crowd of publishers makes one run, and folding cannot deadlock.
-    perform pg_advisory_xact_lock(hashtext('hookspin.start_run'));
+    perform pg_advisory_xact_lock(hashtext('hookspin.begin_run'));
     if not (only_if_unattended and hookspin.is_attended()) then
         at := hookspin.clock();
         -- Taking over the last run's place keeps the turns fair across runs.
@@ -120,21 +125,22 @@ begin
     end if;
     return json_build_object('id', run_id, 'longest_budget_ms', longest_budget_ms);
 end $$;
-grant execute on function hookspin.start_run(integer, text[], integer, integer, boolean) to hookspin_worker;
 
 create or replace function hookspin.end_run(run_id uuid) returns void
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+language plpgsql as $$
 begin
     update hookspin.runs set ended_at = hookspin.clock(), seen_at = hookspin.clock() where id = run_id;
+    -- A run that got to its end shows that earlier deaths are no pattern.
+    update hookspin.runs set ended_at = seen_at where id = any (array(
+        select id from hookspin.runs where hookspin.has_died(runs, hookspin.clock()) for update skip locked
+    ));
 end $$;
-grant execute on function hookspin.end_run(uuid) to hookspin_worker;
 
 -- Housekeeping is a transaction of its own, so that it never lengthens one that holds lanes.
 -- Returns whether more is due.
 create or replace function hookspin.tidy() returns boolean
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '1s' as $$
+language plpgsql set lock_timeout = '1s' as $$
 begin
     perform hookspin.prune();
     return exists (select from hookspin.retention where days is not null and next_walk_at <= hookspin.clock());
 end $$;
-grant execute on function hookspin.tidy() to hookspin_worker;

@@ -50,12 +50,11 @@ end $$;
 create or replace function hookspin.rotate_secret(
     workspace_id text, id uuid, caller text, sealed_secret text, key_ids text[], grace_seconds integer
 ) returns void
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+language plpgsql as $$
 begin
     perform hookspin.replace_secret(
         hookspin.lock_own_subscription(workspace_id, id, caller), sealed_secret, key_ids, grace_seconds);
 end $$;
-grant execute on function hookspin.rotate_secret(text, uuid, text, text, text[], integer) to hookspin_worker;
 
 create or replace function hookspin.sealed_with(key_id text, how_many integer)
 returns table (subscription_id uuid, purpose text, sealed text)
@@ -68,7 +67,7 @@ $$;
 
 -- One batch of the values that are sealed with a key other than the first.
 create or replace function hookspin.list_stale_seals(key_ids text[]) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+language plpgsql set enable_seqscan = off as $$
 begin
     perform hookspin.require_sealing_keys(key_ids);
     return to_json(array(
@@ -80,13 +79,11 @@ begin
         where sealing_keys.id <> key_ids[1]
     ));
 end $$;
-grant execute on function hookspin.list_stale_seals(text[]) to hookspin_worker;
 
 -- Swaps each value that is still the one that was listed, and forgets keys that nothing uses.
 -- It skips a busy subscription, which a later batch takes.
 create or replace function hookspin.reseal(key_ids text[], changes jsonb) returns json
-language plpgsql security definer
-set search_path = pg_catalog, pg_temp set lock_timeout = '5s' set enable_seqscan = off set jit = off
+language plpgsql set enable_seqscan = off
 as $$
 declare
     change record;
@@ -110,4 +107,3 @@ begin
     end loop;
     return json_build_object('resealed', resealed, 'done', not exists (select from hookspin.sealing_keys where id <> key_ids[1]));
 end $$;
-grant execute on function hookspin.reseal(text[], jsonb) to hookspin_worker;

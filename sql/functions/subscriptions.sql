@@ -57,16 +57,15 @@ begin
 end $$;
 
 create or replace function hookspin.get_subscription(workspace_id text, id uuid, caller text) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+language plpgsql as $$
 begin
     return hookspin.subscription_json(hookspin.find_subscription(workspace_id, id, caller), caller);
 end $$;
-grant execute on function hookspin.get_subscription(text, uuid, text) to hookspin_worker;
 
 create or replace function hookspin.list_subscriptions(
     workspace_id text, caller text, before_time timestamptz, before_id uuid, how_many integer
 ) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set enable_sort = off set jit = off as $$
+language plpgsql set enable_sort = off as $$
 #variable_conflict use_variable
 declare
     visible constant text[] := array(select name from hookspin.contracts where hookspin.may_see(caller, name));
@@ -79,7 +78,6 @@ begin
         limit how_many
     ));
 end $$;
-grant execute on function hookspin.list_subscriptions(text, text, timestamptz, uuid, integer) to hookspin_worker;
 
 create or replace function hookspin.insert_subscription(
     workspace_id text, contract text, settings jsonb, sealed_secret text, key_ids text[],
@@ -120,8 +118,7 @@ end $$;
 create or replace function hookspin.create_subscription(
     workspace_id text, caller text, contract text, settings jsonb, sealed_secret text, key_ids text[]
 ) returns json
-language plpgsql security definer
-set search_path = pg_catalog, pg_temp set lock_timeout = '5s' set enable_seqscan = off set jit = off
+language plpgsql set enable_seqscan = off
 as $$
 declare
     broken text;
@@ -137,7 +134,6 @@ exception when check_violation then
     get stacked diagnostics broken = constraint_name;
     raise exception using errcode = 'PT422', message = hookspin.explain_bound(broken);
 end $$;
-grant execute on function hookspin.create_subscription(text, text, text, jsonb, text, text[]) to hookspin_worker;
 
 -- The lane must be locked.
 create or replace function hookspin.save_settings(subscription hookspin.subscriptions, settings jsonb)
@@ -163,7 +159,7 @@ end $$;
 create or replace function hookspin.update_subscription(
     workspace_id text, id uuid, caller text, settings jsonb, key_ids text[]
 ) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+language plpgsql as $$
 declare
     subscription constant hookspin.subscriptions := hookspin.lock_own_subscription(workspace_id, id, caller);
     broken text;
@@ -179,13 +175,12 @@ exception when check_violation then
     get stacked diagnostics broken = constraint_name;
     raise exception using errcode = 'PT422', message = hookspin.explain_bound(broken);
 end $$;
-grant execute on function hookspin.update_subscription(text, uuid, text, jsonb, text[]) to hookspin_worker;
 
 -- Pauses, resumes, disables or deletes. The next claim holds, releases or cancels what is queued.
 create or replace function hookspin.set_subscription_state(
     workspace_id text, id uuid, caller text, state hookspin.subscription_state
 ) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp set lock_timeout = '5s' as $$
+language plpgsql as $$
 #variable_conflict use_variable
 declare
     subscription hookspin.subscriptions := hookspin.lock_own_subscription(workspace_id, id, caller);
@@ -207,11 +202,9 @@ begin
     end if;
     return hookspin.subscription_json(subscription, caller);
 end $$;
-grant execute on function
-    hookspin.set_subscription_state(text, uuid, text, hookspin.subscription_state) to hookspin_worker;
 
 create or replace function hookspin.get_test_result(delivery_id uuid) returns json
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+language plpgsql as $$
 #variable_conflict use_variable
 begin
     return (
@@ -222,4 +215,3 @@ begin
         from hookspin.attempts where attempts.delivery_id = delivery_id and attempts.number = 1
     );
 end $$;
-grant execute on function hookspin.get_test_result(uuid) to hookspin_worker;

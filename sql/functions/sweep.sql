@@ -25,6 +25,10 @@ declare
     expired constant tid[] := array(
         select ctid from hookspin.queue where stage = 'leased' and leased_at <= at - hookspin.lease_duration()
         order by leased_at
+    ) || array(
+        -- After the clock has stepped back, these would hold their subscriptions' shares until it caught up.
+        select ctid from hookspin.queue where stage = 'leased' and leased_at >= at + hookspin.lease_duration()
+        order by leased_at
     );
     locked_lanes uuid[];
     closings hookspin.closing[];
@@ -41,7 +45,7 @@ begin
     closings := array(
         select (ctid, id, subscription_id, leased_at, attempt_count, replay_count, 'interrupted', null, null, null, null)::hookspin.closing
         from hookspin.queue
-        where ctid = any (expired) and leased_at <= at - hookspin.lease_duration()
+        where ctid = any (expired) and abs(extract(epoch from at - leased_at)) >= extract(epoch from hookspin.lease_duration())
             and array_position(locked_lanes, subscription_id) is not null
         for update skip locked
     );

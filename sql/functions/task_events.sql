@@ -18,7 +18,6 @@ language sql immutable as $$
         else 'task.updated'
     end
 $$;
-grant execute on function hookspin.task_event_type to hookspin_publisher;
 
 -- `actor_id` and `connection_id` say who acted. `executor_id` only chooses the recipients.
 create or replace function hookspin.publish_task_event(
@@ -65,4 +64,3 @@ begin
         workspace, 'hermes', event_id, event_type, body, '{event_id, occurred_at, correlation_id}', idempotency_key, recipients
     );
 end $$;
-grant execute on function hookspin.publish_task_event to hookspin_publisher, hookspin_worker;

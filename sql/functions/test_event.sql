@@ -2,9 +2,8 @@
 -- subscription is paused, disabled or being probed, since that is when people test; limits still hold.
 create or replace function hookspin.lease_test_event(
     schema_version integer, key_ids text[], workspace_id text, subscription_id uuid
-) returns setof hookspin.claim
-language plpgsql security definer
-set search_path = pg_catalog, pg_temp set lock_timeout = '5s' set enable_seqscan = off set jit = off
+) returns hookspin.claims
+language plpgsql set enable_seqscan = off
 as $$
 #variable_conflict use_variable
 declare
@@ -35,6 +34,5 @@ begin
     returning queue.ctid into place;
     -- With no waits, a lost attempt is over when its lease is.
     subscription.wait_seconds := '{}';
-    return query select * from hookspin.lease(array[hookspin.pick_of(subscription, contract, array[place])]);
+    return hookspin.lease(array[hookspin.pick_of(subscription, contract, array[place])]);
 end $$;
-grant execute on function hookspin.lease_test_event(integer, text[], text, uuid) to hookspin_worker;

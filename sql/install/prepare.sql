@@ -1,10 +1,3 @@
--- Concurrent migrators take turns.
-do $$ begin perform pg_advisory_xact_lock(hashtext('hookspin.migrate')); end $$;
-
-set local client_min_messages = warning;
--- Function files load by name, so a body may mention a function that comes later.
-set local check_function_bodies = off;
-
 do $$
 begin
     if current_setting('server_version_num')::integer < 150000 then
@@ -36,8 +29,6 @@ begin
         end;
     end loop;
 end $$;
-
-grant usage on schema hookspin to hookspin_publisher, hookspin_authority, hookspin_worker, hookspin_reader;
 
 create table if not exists hookspin.migrations (
     version integer primary key,

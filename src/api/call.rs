@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::{Caller, Problem, Result};
 use crate::{
+    config::ConfigError,
     dispatch::Mode,
     host::inbound::{BodyError, Request},
     ledger::Ledger,
@@ -23,8 +24,7 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// The database, connected to on first use.
-    pub fn ledger(&self) -> Result<&Ledger> {
+    pub fn ledger(&self) -> Result<&Ledger, ConfigError> {
         if let Some(ledger) = self.ledger.get() {
             return Ok(ledger);
         }

@@ -4,9 +4,7 @@ use http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    config::ConfigError, dispatch::RunError, host::inbound::Response, ledger::LedgerError,
-};
+use crate::{config::ConfigError, fault::Fault, host::inbound::Response, ledger::LedgerError};
 
 pub const CONTENT_TYPE: &str = "application/problem+json";
 /// A detail may quote the caller's input, which can be long.
@@ -65,16 +63,13 @@ impl From<LedgerError> for Problem {
     fn from(error: LedgerError) -> Self {
         match error {
             LedgerError::Refused { status, message } => Self::new(status, message),
-            fault => Self::new(503, fault),
+            LedgerError::Fault(fault) => fault.into(),
         }
     }
 }
 
-impl From<RunError> for Problem {
-    fn from(error: RunError) -> Self {
-        match error {
-            RunError::Ledger(error) => error.into(),
-            fault => Self::new(503, fault),
-        }
+impl From<Fault> for Problem {
+    fn from(fault: Fault) -> Self {
+        Self::new(503, fault)
     }
 }

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use crate::config::unquoted;
+use hookspin_api::unquoted;
 
 pub const FOR_FILES: &str = "default-src 'none'; frame-ancestors 'none'";
 

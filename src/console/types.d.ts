@@ -89,7 +89,15 @@ export interface FailingEndpoint {
 }
 
 export interface Overview {
-  backlog: { due: number; oldestDueSeconds: number | null; inFlight: number };
+  fault: { cause: string; message: string } | null;
+  backlog: {
+    due: number;
+    oldestDueSeconds: number | null;
+    inFlight: number;
+    waiting: number;
+    paused: number;
+    rateLimited: number;
+  };
   lastRun: { seenAt: string; claimed: number } | null;
   series: Period[];
   worstEndpoints: FailingEndpoint[];

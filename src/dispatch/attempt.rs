@@ -67,10 +67,11 @@ impl Sender {
                 return;
             }
         };
+        let budget = Duration::from_millis(subscription.budget_ms);
         let timestamp = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         for delivery in claim.deliveries {
             let now = Instant::now();
-            if !pace::lease_covers(now - asked_at, subscription.budget) {
+            if !pace::lease_covers(now - asked_at, budget) {
                 return;
             }
             let message = Message {
@@ -84,7 +85,7 @@ impl Sender {
                 destination: &endpoint.destination,
                 headers,
                 body: message.body,
-                budget: subscription.budget,
+                budget,
                 keep_bytes: if subscription.capture_responses {
                     CAPTURED_BYTES
                 } else {

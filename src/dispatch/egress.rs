@@ -3,9 +3,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::RunError;
 use crate::config::{self, Egress};
 use crate::destination::Destination;
+use crate::fault::{self, Cause};
 use crate::host::outbound::{Fault, InFlight, Request};
 
 const UNGUARDED: &str = "the runtime does not block private addresses, so nothing is sent: start it with \
@@ -15,10 +15,10 @@ const UNTESTABLE: &str = "egress is guarded, but the allowlist stops the check t
     blocked, so nothing is sent: set the allowed_host variable to https://*:443 and start with \
     `--runtime-config-file runtime-config.toml`, or set the egress variable to allowlist";
 
-pub fn check_egress() -> Result<Egress, RunError> {
+pub fn check_egress() -> Result<Egress, fault::Fault> {
     let egress = config::egress()?;
     if !matches!(egress, Egress::Open) {
-        judge(&egress, probe()).map_err(RunError::Egress)?;
+        judge(&egress, probe()).map_err(|fix| fault::Fault::new(Cause::Egress, fix))?;
     }
     Ok(egress)
 }

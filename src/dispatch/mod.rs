@@ -10,7 +10,6 @@ mod pace;
 mod retry_after;
 mod run;
 
-use std::fmt;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -19,6 +18,7 @@ use self::attempt::Sender;
 pub use self::egress::check_egress;
 use self::run::Run;
 use crate::config::{self, ConfigError, Egress};
+use crate::fault::Fault;
 use crate::ledger::{Ledger, LedgerError};
 use crate::secrets::Keyring;
 
@@ -42,20 +42,14 @@ pub struct Counts {
     pub failed: u64,
 }
 
-/// Why a run stopped claiming. Its text is safe to show and to log.
-#[derive(Debug)]
-pub enum RunError {
-    Egress(&'static str),
-    Ledger(LedgerError),
-}
-
-pub fn run(mode: Mode) -> Result<Counts, RunError> {
+pub fn run(mode: Mode) -> Result<Counts, Fault> {
     let started = Instant::now();
     let mut counts = Counts::default();
     let mut egress = None;
     let result = check_egress().and_then(|checked| {
         egress = Some(checked);
-        Run::start(mode, started)?.map_or(Ok(()), |run| run.complete(&mut counts))
+        let ledger = Ledger::open()?;
+        Run::start(&ledger, mode, started)?.map_or(Ok(()), |run| run.complete(&mut counts))
     });
     if mode != Mode::IfUnattended || counts.claimed > 0 || result.is_err() {
         log(counts, started.elapsed(), egress, result.as_ref().err());
@@ -68,28 +62,29 @@ pub fn send_test_event(
     ledger: &Ledger,
     workspace_id: &str,
     subscription_id: impl ToString,
-) -> Result<String, RunError> {
+) -> Result<String, LedgerError> {
     check_egress()?;
-    let (mut sender, key_ids) = sender()?;
+    let mut sender = sender()?;
     let asked_at = Instant::now();
-    let claim = ledger.lease_test_event(&key_ids, workspace_id, subscription_id.to_string())?;
-    let delivery = claim.deliveries.first().ok_or(LedgerError::UnknownSchema)?;
+    let claim = ledger.lease_test_event(workspace_id, subscription_id.to_string())?;
+    let delivery = claim
+        .deliveries
+        .first()
+        .ok_or_else(LedgerError::unknown_schema)?;
     let delivery_id = delivery.lease.delivery_id.clone();
     sender.send(claim, asked_at);
     while sender.in_flight() > 0 {
         sender.wait(Duration::MAX);
     }
-    ledger.exchange(None, &key_ids, &sender.outcomes, None)?;
+    ledger.exchange(None, &sender.outcomes, None)?;
     Ok(delivery_id)
 }
 
-fn sender() -> Result<(Sender, Vec<String>), ConfigError> {
-    let keyring = Keyring::load()?;
-    let key_ids = keyring.ids();
-    Ok((Sender::new(keyring, config::exempt_origins()?), key_ids))
+fn sender() -> Result<Sender, ConfigError> {
+    Ok(Sender::new(Keyring::load()?, config::exempt_origins()?))
 }
 
-fn log(counts: Counts, elapsed: Duration, egress: Option<Egress>, error: Option<&RunError>) {
+fn log(counts: Counts, elapsed: Duration, egress: Option<Egress>, error: Option<&Fault>) {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Line {
@@ -108,31 +103,10 @@ fn log(counts: Counts, elapsed: Duration, egress: Option<Egress>, error: Option<
         duration_ms: elapsed.as_millis(),
         warning: matches!(egress, Some(Egress::Open))
             .then_some("egress is open: private addresses can be reached"),
-        error: error.map(RunError::to_string),
+        error: error.map(Fault::to_string),
     };
     println!(
         "{}",
         serde_json::to_string(&line).expect("the line has text keys")
     );
-}
-
-impl From<LedgerError> for RunError {
-    fn from(error: LedgerError) -> Self {
-        Self::Ledger(error)
-    }
-}
-
-impl From<ConfigError> for RunError {
-    fn from(error: ConfigError) -> Self {
-        Self::Ledger(LedgerError::Config(error))
-    }
-}
-
-impl fmt::Display for RunError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Egress(fix) => f.write_str(fix),
-            Self::Ledger(error) => error.fmt(f),
-        }
-    }
 }

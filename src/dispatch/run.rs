@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::attempt::Sender;
 use super::pace::{Exchange, Pace};
-use super::{Counts, Mode, RunError, pace, sender};
+use super::{Counts, Mode, pace, sender};
 use crate::config;
+use crate::fault::Fault;
 use crate::ledger::runs::{Capacity, Exchanged};
 use crate::ledger::{Ledger, LedgerError};
 
@@ -15,12 +16,10 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 const BETWEEN_TIDY_BATCHES: Duration = Duration::from_secs(1);
 const BETWEEN_TIDY_CHECKS: Duration = Duration::from_secs(30);
 
-pub struct Run {
+pub struct Run<'a> {
     id: String,
-    /// `None` after a fault, until the next exchange connects again.
-    ledger: Option<Ledger>,
+    ledger: &'a Ledger,
     sender: Sender,
-    key_ids: Vec<String>,
     slots: u32,
     started: Instant,
     run_time: Duration,
@@ -28,27 +27,27 @@ pub struct Run {
     longest_budget: Duration,
     pace: Pace,
     /// The first fault. After it the run claims nothing, and only sees its attempts through.
-    fault: Option<LedgerError>,
+    fault: Option<Fault>,
 }
 
-impl Run {
-    pub fn start(mode: Mode, started: Instant) -> Result<Option<Self>, RunError> {
-        let (sender, key_ids) = sender()?;
+impl<'a> Run<'a> {
+    pub fn start(ledger: &'a Ledger, mode: Mode, started: Instant) -> Result<Option<Self>, Fault> {
+        let sender = sender()?;
         let (slots, run_time) = (config::max_in_flight()?, config::run_time()?);
         let linger = match mode {
             Mode::Linger => run_time,
             Mode::UntilIdle => Duration::ZERO,
             Mode::IfUnattended => SHORT_LINGER,
         };
-        let ledger = Ledger::open_for_run()?;
         let max_budget = pace::max_budget(run_time, started.elapsed());
-        let registered =
-            ledger.start_run(&key_ids, max_budget, linger, mode == Mode::IfUnattended)?;
+        let registered = ledger
+            .begin_run(max_budget, linger, mode == Mode::IfUnattended)
+            .map_err(Fault::from)
+            .inspect_err(|fault| ledger.record_run_fault(fault))?;
         Ok(registered.id.map(|id| Self {
             id,
-            ledger: Some(ledger),
+            ledger,
             sender,
-            key_ids,
             slots,
             started,
             run_time,
@@ -59,7 +58,7 @@ impl Run {
         }))
     }
 
-    pub fn complete(mut self, counts: &mut Counts) -> Result<(), RunError> {
+    pub fn complete(mut self, counts: &mut Counts) -> Result<(), Fault> {
         let mut tidy_at = Duration::ZERO;
         loop {
             let asked_at = self.started.elapsed();
@@ -78,7 +77,9 @@ impl Run {
                 false => Duration::ZERO,
             });
 
-            let pause = match self.exchange(patience, asked_at, counts) {
+            let exchanged = self.exchange(patience, asked_at, counts);
+            let has_failed = exchanged.is_err();
+            let pause = match exchanged {
                 Ok(exchange) => {
                     let is_over = !is_claiming || linger.is_zero();
                     if is_over && exchange.in_flight == 0 && !exchange.found_work() {
@@ -86,22 +87,22 @@ impl Run {
                     }
                     self.pace.pause_after(&exchange)
                 }
-                Err(fault) => {
-                    self.fault.get_or_insert(fault);
-                    self.ledger = None;
+                Err(error) => {
+                    self.fault.get_or_insert(error.into());
                     RECONNECT_PAUSE
                 }
             };
-            if is_claiming && asked_at >= tidy_at {
+            if is_claiming && !has_failed && asked_at >= tidy_at {
                 tidy_at = asked_at + self.tidy();
             }
-            self.collect(pause);
+            self.collect(pause, has_failed);
         }
-        if let Some(ledger) = &self.ledger {
-            // A run that is no longer seen counts as ended anyway.
-            let _ = ledger.end_run(&self.id);
+        if let Some(fault) = &self.fault {
+            self.ledger.record_run_fault(fault);
         }
-        self.fault.map_or(Ok(()), |fault| Err(fault.into()))
+        // A run that is no longer seen counts as ended anyway.
+        let _ = self.ledger.end_run(&self.id);
+        self.fault.map_or(Ok(()), Err)
     }
 
     /// Records the outcomes held and, given a patience, claims and starts more.
@@ -124,12 +125,9 @@ impl Run {
         let exchanged = if capacity.is_none() && recorded == 0 {
             Exchanged::default()
         } else {
-            let ledger = match &self.ledger {
-                Some(ledger) => ledger,
-                None => self.ledger.insert(Ledger::open_for_run()?),
-            };
             let outcomes = &self.sender.outcomes;
-            ledger.exchange(Some(&self.id), &self.key_ids, outcomes, capacity.as_ref())?
+            self.ledger
+                .exchange(Some(&self.id), outcomes, capacity.as_ref())?
         };
 
         for outcome in self.sender.outcomes.drain(..) {
@@ -155,13 +153,13 @@ impl Run {
         })
     }
 
-    /// Gathers outcomes for the pause, or until they are worth recording.
-    fn collect(&mut self, pause: Duration) {
+    /// Gathers outcomes for the pause, or until they are worth recording if the ledger is taking them.
+    fn collect(&mut self, pause: Duration, has_failed: bool) {
         let mut now = self.started.elapsed();
         let until = now + pause;
         loop {
             let (held, in_flight) = (self.sender.outcomes.len(), self.sender.in_flight());
-            if self.ledger.is_some() && self.pace.is_worth_recording(held, in_flight, now) {
+            if !has_failed && self.pace.is_worth_recording(held, in_flight, now) {
                 return;
             }
             self.sender.wait(until - now);
@@ -174,14 +172,14 @@ impl Run {
 
     /// Returns how long to wait before tidying again.
     fn tidy(&self) -> Duration {
-        match self.ledger.as_ref().map(Ledger::tidy) {
-            Some(Ok(false)) => return BETWEEN_TIDY_CHECKS,
+        match self.ledger.tidy() {
+            Ok(false) => return BETWEEN_TIDY_CHECKS,
             // Pruning can wait; deliveries cannot.
-            Some(Err(fault)) => println!(
+            Err(error) => println!(
                 "{}",
-                serde_json::json!({"event": "prune", "error": fault.to_string()})
+                serde_json::json!({"event": "prune", "error": Fault::from(error).message})
             ),
-            Some(Ok(true)) | None => {}
+            Ok(true) => {}
         }
         BETWEEN_TIDY_BATCHES
     }

@@ -1,18 +1,17 @@
 //! What went wrong in the database, in words that are safe to show. The host's own error text can
 //! hold the address and a backtrace, so it is only searched here and never passed on.
 
-use std::fmt;
-
 use spin_sdk::pg4::{PgError, QueryError};
 
 use super::SCHEMA_VERSION;
-use crate::config::ConfigError;
+use crate::{
+    config::ConfigError,
+    fault::{Cause, Fault},
+};
 
 #[derive(Debug)]
 pub enum LedgerError {
-    Config(ConfigError),
-    Unavailable(String),
-    UnknownSchema,
+    Fault(Fault),
     /// A rule in SQL turned the request down.
     Refused {
         status: u16,
@@ -20,27 +19,42 @@ pub enum LedgerError {
     },
 }
 
-impl fmt::Display for LedgerError {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Config(error) => error.fmt(formatter),
-            Self::Unavailable(message) | Self::Refused { message, .. } => {
-                formatter.write_str(message)
-            }
-            Self::UnknownSchema => write!(
-                formatter,
+impl LedgerError {
+    /// The ledger's functions are not those that this build calls.
+    pub fn unknown_schema() -> Self {
+        fault(
+            Cause::Schema,
+            format!(
                 "The database does not have schema version {SCHEMA_VERSION}, which this component needs: \
                  run `hookspin migrate` and deploy the component from the same release."
             ),
-        }
+        )
+    }
+
+    pub(super) fn has_cause(&self, cause: Cause) -> bool {
+        matches!(self, Self::Fault(fault) if fault.cause == cause)
     }
 }
 
-impl std::error::Error for LedgerError {}
+impl From<Fault> for LedgerError {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
 
 impl From<ConfigError> for LedgerError {
     fn from(error: ConfigError) -> Self {
-        Self::Config(error)
+        Self::Fault(error.into())
+    }
+}
+
+/// Where no caller's input is involved, a refusal is the database's fault.
+impl From<LedgerError> for Fault {
+    fn from(error: LedgerError) -> Self {
+        match error {
+            LedgerError::Fault(fault) => fault,
+            LedgerError::Refused { message, .. } => Self::new(Cause::Database, message),
+        }
     }
 }
 
@@ -55,19 +69,22 @@ impl From<PgError> for LedgerError {
             PgError::QueryFailed(QueryError::Text(text)) => {
                 match (debug_field(&text, "code"), debug_field(&text, "message")) {
                     (Some(code), Some(message)) => from_sqlstate(&code, message),
-                    _ => unavailable("The connection to the database was lost: try again."),
+                    _ => fault(Cause::Connection, CONNECTION_LOST),
                 }
             }
             PgError::ConnectionFailed(text) | PgError::Other(text) => {
                 from_connection_failure(&text)
             }
-            PgError::BadParameter(_) | PgError::ValueConversionFailed(_) => Self::UnknownSchema,
+            PgError::BadParameter(_) | PgError::ValueConversionFailed(_) => Self::unknown_schema(),
         }
     }
 }
 
-fn unavailable(message: &str) -> LedgerError {
-    LedgerError::Unavailable(message.to_owned())
+const CONNECTION_LOST: &str = "The connection to the database was lost: try again.";
+const NO_FREE_CONNECTION: &str = "The database has no free connection: try again.";
+
+fn fault(cause: Cause, message: impl ToString) -> LedgerError {
+    Fault::new(cause, message).into()
 }
 
 fn from_sqlstate(code: &str, message: String) -> LedgerError {
@@ -85,25 +102,50 @@ fn from_sqlstate(code: &str, message: String) -> LedgerError {
         "22021" | "22P05" => invalid("Text cannot contain a NUL character.".to_owned()),
         // These are values that do not fit their SQL type.
         "22003" | "22007" | "22008" | "22009" | "22015" | "22P02" => invalid(message),
-        "3F000" | "42883" | "42P01" | "42703" | "42704" => LedgerError::UnknownSchema,
-        "42501" => unavailable(
-            "The login in database_url lacks a privilege: grant it the role hookspin_worker.",
+        "HS001" => fault(Cause::Schema, message),
+        "HS002" => fault(Cause::SealingKey, message),
+        "HS003" => fault(Cause::Privileges, message),
+        "3F000" | "42883" | "42P01" | "42703" | "42704" => LedgerError::unknown_schema(),
+        "42501" => fault(
+            Cause::Privileges,
+            "The login in database_url lacks a privilege: run `hookspin migrate`, and grant it the role hookspin_worker.",
         ),
-        "26000" | "42P05" => unavailable(
+        "26000" | "42P05" => fault(
+            Cause::Pooler,
             "The pooler in database_url loses prepared statements: use its session mode or a direct connection.",
         ),
-        "25006" => unavailable("The database is read-only: point database_url at the primary."),
-        "40001" | "40P01" | "55P03" | "57014" => LedgerError::Unavailable(format!(
-            "The database is busy (SQLSTATE {code}): try again."
-        )),
-        _ => LedgerError::Unavailable(format!(
-            "The database failed with SQLSTATE {code}: see its log."
-        )),
+        "25006" => fault(
+            Cause::ReadOnly,
+            "The database is read-only: point database_url at the primary, and check default_transaction_read_only.",
+        ),
+        "40001" | "40P01" | "55P03" | "57014" => fault(
+            Cause::Busy,
+            format!("The database is busy (SQLSTATE {code}: {message}): try again."),
+        ),
+        "57P01" | "57P02" | "57P05" => fault(Cause::Connection, CONNECTION_LOST),
+        // The messages of these classes name objects and limits. Others can quote stored values.
+        _ if ["0A", "23", "25", "42", "53", "54", "55"]
+            .iter()
+            .any(|class| code.starts_with(class)) =>
+        {
+            fault(
+                Cause::Database,
+                format!("The database failed with SQLSTATE {code}: {message}."),
+            )
+        }
+        _ => fault(
+            Cause::Database,
+            format!("The database failed with SQLSTATE {code}: see its log."),
+        ),
     }
 }
 
 fn from_connection_failure(text: &str) -> LedgerError {
-    const CAUSES: [(&str, &str); 7] = [
+    const ADVICE: [(&str, &str); 7] = [
+        (
+            "not permitted to log in",
+            "The user in database_url may not log in: give it the LOGIN attribute.",
+        ),
         (
             "not permitted",
             "Spin's allowlist does not admit the database: check allowed_database and the allowed_host variables.",
@@ -128,18 +170,27 @@ fn from_connection_failure(text: &str) -> LedgerError {
             "support tls",
             "The database does not offer TLS: turn it on, or change sslmode in database_url.",
         ),
-        (
-            "too many",
-            "The database has no free connection: try again.",
-        ),
     ];
+    // What Postgres, PgBouncer and Supavisor say when they are full.
+    const FULL: [&str; 5] = [
+        "too many",
+        "remaining connection slots",
+        "no more connections",
+        "max client",
+        "maxclients",
+    ];
+
     let text = text.to_lowercase();
-    let cause = CAUSES.iter().find(|(sign, _)| text.contains(sign));
-    unavailable(cause.map_or(
+    if FULL.iter().any(|sign| text.contains(sign)) {
+        return fault(Cause::Busy, NO_FREE_CONNECTION);
+    }
+    let known = ADVICE.iter().find(|(sign, _)| text.contains(sign));
+    let advice = known.map_or(
         "The database cannot be reached: check that it is running, that database_url is right, \
          and that no allowed_* variable is empty, malformed or in quotes.",
         |(_, advice)| advice,
-    ))
+    );
+    fault(Cause::Connection, advice)
 }
 
 /// The value of a text field in a record's `Debug` form. Quotes inside a value are escaped, so no
@@ -192,14 +243,14 @@ mod tests {
                 matches!(error, LedgerError::Refused { status: 422, .. }),
                 "{error:?}"
             );
-            assert_eq!(error.to_string(), message);
+            assert_eq!(Fault::from(error).message, message);
         }
     }
 
     #[test]
     fn the_hosts_text_is_never_passed_on() {
         let text = "address postgres://app:hunter2@db.internal is not permitted".to_owned();
-        let shown = LedgerError::from(PgError::ConnectionFailed(text)).to_string();
+        let shown = Fault::from(LedgerError::from(PgError::ConnectionFailed(text))).message;
         assert!(shown.contains("allowed_database") && !shown.contains("hunter2"));
     }
 }

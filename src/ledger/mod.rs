@@ -1,68 +1,94 @@
-//! The only code that talks to Postgres. One statement is one transaction.
+//! The only code that talks to Postgres. One call is one statement and one transaction.
 
 mod address;
 mod error;
+pub mod fitness;
 pub mod runs;
+mod session;
 
 use chrono::{DateTime, Utc};
 use serde::{Serialize, de::DeserializeOwned};
-use spin_sdk::pg4::Connection;
-pub use spin_sdk::pg4::{DbValue, ParameterValue};
+use spin_sdk::pg4::{DbValue, ParameterValue};
 use uuid::Uuid;
 
 pub use self::error::LedgerError;
-use crate::config;
+use self::session::Session;
+use crate::{
+    config::{self, ConfigError},
+    secrets::Keyring,
+};
 
 /// The highest migration that this build knows.
-pub const SCHEMA_VERSION: i32 = 3;
+pub const SCHEMA_VERSION: i32 = 4;
 
-pub struct Ledger(Connection);
+/// A SQL function's parameter by name, and its value.
+pub type Argument = (&'static str, ParameterValue);
+
+pub struct Ledger {
+    session: Session,
+    application_name: Option<String>,
+    /// The ids of the sealing keys, by which a ledger that names no worker yet knows its component.
+    key_ids: Option<Vec<String>>,
+}
 
 impl Ledger {
-    pub fn open() -> Result<Self, LedgerError> {
+    /// The first call connects.
+    pub fn open() -> Result<Self, ConfigError> {
         let address = address::for_spin(&config::text(address::VARIABLE))?;
-        Ok(Self(Connection::open(&address)?))
+        Ok(Self {
+            session: Session::new(address.for_driver()),
+            application_name: address.parameter("application_name"),
+            key_ids: Keyring::load().ok().map(|keyring| keyring.ids()),
+        })
     }
 
-    /// The statement must yield a row: on Spin 4, a query that yields none never returns.
-    pub fn rows(
+    /// Calls a function of sql/worker_calls.sql that returns JSON, or `()` for one that returns nothing.
+    pub fn call<T: DeserializeOwned>(
         &self,
-        sql: &str,
-        parameters: &[ParameterValue],
-    ) -> Result<Vec<Vec<DbValue>>, LedgerError> {
-        Ok(self.0.query(sql, parameters)?.rows)
-    }
-
-    /// Runs a statement that yields one JSON value, cast to `text`.
-    pub fn json<T: DeserializeOwned>(
-        &self,
-        sql: &str,
-        parameters: &[ParameterValue],
+        function: &str,
+        arguments: Vec<Argument>,
     ) -> Result<T, LedgerError> {
-        let rows = self.rows(sql, parameters)?;
-        let text = match rows.first().and_then(|row| row.first()) {
-            Some(DbValue::Str(text)) => text,
-            Some(DbValue::DbNull) => "null",
-            _ => return Err(LedgerError::UnknownSchema),
+        let row = self.call_for_row(function, arguments, &["result"])?;
+        let text = match row.first() {
+            Some(DbValue::Str(text)) if !text.is_empty() => text,
+            _ => "null",
         };
-        serde_json::from_str(text).map_err(|_| LedgerError::UnknownSchema)
+        serde_json::from_str(text).map_err(|_| LedgerError::unknown_schema())
     }
 
-    /// Runs a statement whose result does not matter, such as a function that returns `void`.
-    pub fn execute(&self, sql: &str, parameters: &[ParameterValue]) -> Result<(), LedgerError> {
-        self.0.execute(sql, parameters)?;
-        Ok(())
+    /// sql/install/worker_calls.sql makes the procedure, and explains its first three parameters.
+    fn call_for_row(
+        &self,
+        function: &str,
+        arguments: Vec<Argument>,
+        columns: &[&str],
+    ) -> Result<Vec<DbValue>, LedgerError> {
+        let mut sql = format!("call hookspin.call_{function}($1, $2, $3");
+        let mut parameters = vec![
+            ParameterValue::DbNull,
+            self.application_name.as_deref().parameter(),
+            self.key_ids.clone().parameter(),
+        ];
+        for (name, value) in arguments {
+            parameters.push(value);
+            sql += &format!(", {name} => ${}", parameters.len());
+        }
+        sql.extend(columns.iter().map(|name| format!(", {name} => null")));
+        self.session.row(&(sql + ")"), &parameters)
     }
 }
 
-/// A value as a statement's parameter. Spin matches types exactly, so ids, times and JSON travel
-/// as text, and the statement casts them: `$1::text::uuid`.
+/// A value as a statement's parameter. Spin matches types exactly and knows few, so ids, times and
+/// JSON travel as text.
 pub trait Parameter {
     fn parameter(self) -> ParameterValue;
 }
 
 /// A value that travels as JSON text.
 pub struct AsJson<T>(pub T);
+
+/// A variant of an enum, which travels as its name in the API.
+pub struct Label<T>(pub T);
 
 macro_rules! parameter {
     ($($type:ty: |$value:ident| $conversion:expr;)*) => {$(
@@ -99,10 +125,17 @@ impl<T: Serialize> Parameter for AsJson<T> {
     }
 }
 
-/// A statement's parameters, from values that implement [`Parameter`].
-macro_rules! parameters {
-    ($($value:expr),* $(,)?) => {
-        &[$($crate::ledger::Parameter::parameter($value)),*]
+impl<T: Serialize> Parameter for Label<T> {
+    fn parameter(self) -> ParameterValue {
+        let label = serde_json::to_value(&self.0).expect("a variant is plain data");
+        label.as_str().parameter()
+    }
+}
+
+/// A call's arguments, from `name => value` pairs whose values implement [`Parameter`].
+macro_rules! arguments {
+    ($($name:ident => $value:expr),* $(,)?) => {
+        vec![$((stringify!($name), $crate::ledger::Parameter::parameter($value))),*]
     };
 }
-pub(crate) use parameters;
+pub(crate) use arguments;

@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AsJson, DbValue, Ledger, LedgerError, SCHEMA_VERSION, parameters};
+use super::{Argument, AsJson, DbValue, Ledger, LedgerError, SCHEMA_VERSION, arguments};
 
 /// A subscription as it stood when its deliveries were claimed.
+#[derive(Deserialize)]
 pub struct Subscription {
     pub workspace_id: String,
     pub id: String,
     pub contract: String,
     pub url: String,
-    pub budget: Duration,
+    pub budget_ms: u64,
     /// Oldest first.
     pub sealed_secrets: Vec<String>,
     pub sealed_headers: Option<String>,
@@ -87,28 +88,20 @@ pub struct Exchanged {
 }
 
 impl Ledger {
-    /// The host cannot cancel a statement, so the server must end one that hangs.
-    pub fn open_for_run() -> Result<Self, LedgerError> {
-        let ledger = Self::open()?;
-        ledger.execute("set statement_timeout = '10s'", &[])?;
-        Ok(ledger)
-    }
-
-    pub fn start_run(
+    pub fn begin_run(
         &self,
-        key_ids: &[String],
         max_budget: Duration,
         linger: Duration,
         only_if_unattended: bool,
     ) -> Result<Started, LedgerError> {
-        self.json(
-            "select hookspin.start_run($1, $2, $3, $4, $5)::text",
-            parameters![
-                SCHEMA_VERSION,
-                key_ids.to_vec(),
-                milliseconds(max_budget),
-                milliseconds(linger),
-                only_if_unattended
+        self.call(
+            "begin_run",
+            arguments![
+                schema_version => SCHEMA_VERSION,
+                key_ids => self.key_ids.clone(),
+                max_budget_ms => milliseconds(max_budget),
+                linger_ms => milliseconds(linger),
+                only_if_unattended => only_if_unattended,
             ],
         )
     }
@@ -118,126 +111,123 @@ impl Ledger {
     pub fn exchange(
         &self,
         run_id: Option<&str>,
-        key_ids: &[String],
         outcomes: &[Outcome],
         capacity: Option<&Capacity>,
     ) -> Result<Exchanged, LedgerError> {
-        let mut rows = self.rows(
-            "select (claim).*, more from hookspin.exchange($1::text::uuid, $2, $3, $4::text::json, $5, $6::text::jsonb, $7, $8)",
-            parameters![
-                run_id,
-                SCHEMA_VERSION,
-                key_ids.to_vec(),
-                AsJson(reports_of(outcomes)),
-                capacity.map(|room| room.free_slots.cast_signed()),
-                capacity.map(|room| AsJson(&room.slots_by_workspace)),
-                capacity.map(|room| milliseconds(room.idle_for)),
-                capacity.map(|room| milliseconds(room.patience)),
+        self.call_for_claims(
+            "exchange",
+            arguments![
+                run_id => run_id,
+                schema_version => SCHEMA_VERSION,
+                key_ids => self.key_ids.clone(),
+                results => AsJson(reports_of(outcomes)),
+                free_slots => capacity.map(|room| room.free_slots.cast_signed()),
+                busy => capacity.map(|room| AsJson(&room.slots_by_workspace)),
+                idle_ms => capacity.map(|room| milliseconds(room.idle_for)),
+                patience_ms => capacity.map(|room| milliseconds(room.patience)),
             ],
-        )?;
-        let more = matches!(
-            rows.pop().and_then(|mut row| row.pop()),
-            Some(DbValue::Boolean(true))
-        );
-        let claims = rows.into_iter().map(claim_of).collect::<Option<_>>();
-        Ok(Exchanged {
-            claims: claims.ok_or(LedgerError::UnknownSchema)?,
-            more,
-        })
+        )
     }
 
     pub fn lease_test_event(
         &self,
-        key_ids: &[String],
         workspace_id: &str,
         subscription_id: String,
     ) -> Result<Claim, LedgerError> {
-        let mut rows = self.rows(
-            "select * from hookspin.lease_test_event($1, $2, $3, $4::text::uuid)",
-            parameters![
-                SCHEMA_VERSION,
-                key_ids.to_vec(),
-                workspace_id,
-                subscription_id
+        let mut leased = self.call_for_claims(
+            "lease_test_event",
+            arguments![
+                schema_version => SCHEMA_VERSION,
+                key_ids => self.key_ids.clone(),
+                workspace_id => workspace_id,
+                subscription_id => subscription_id,
             ],
         )?;
-        rows.pop()
-            .and_then(claim_of)
-            .ok_or(LedgerError::UnknownSchema)
+        leased.claims.pop().ok_or_else(LedgerError::unknown_schema)
     }
 
     /// Prunes one batch of old history, and returns whether more is due.
     pub fn tidy(&self) -> Result<bool, LedgerError> {
-        self.json("select hookspin.tidy()::text", &[])
+        self.call("tidy", arguments![])
     }
 
     pub fn end_run(&self, run_id: &str) -> Result<(), LedgerError> {
-        self.execute(
-            "select hookspin.end_run($1::text::uuid)",
-            parameters![run_id],
-        )
+        self.call("end_run", arguments![run_id => run_id])
+    }
+
+    fn call_for_claims(
+        &self,
+        function: &str,
+        arguments: Vec<Argument>,
+    ) -> Result<Exchanged, LedgerError> {
+        const COLUMNS: [&str; 7] = [
+            "subscriptions",
+            "subscription_ids",
+            "delivery_ids",
+            "event_ids",
+            "bodies",
+            "slots",
+            "more",
+        ];
+        read_claims(self.call_for_row(function, arguments, &COLUMNS)?)
+            .ok_or_else(LedgerError::unknown_schema)
     }
 }
 
-fn claim_of(mut row: Vec<DbValue>) -> Option<Claim> {
-    use DbValue::{ArrayInt32, ArrayStr, Boolean, Int32, Str};
+/// Reads a row of the SQL type `claims`.
+fn read_claims(mut row: Vec<DbValue>) -> Option<Exchanged> {
+    use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Str};
 
-    row.truncate(13);
+    let more = matches!(row.pop()?, Boolean(true));
+    if let DbNull = row.first()? {
+        return Some(Exchanged {
+            claims: Vec::new(),
+            more,
+        });
+    }
     let [
-        Str(workspace_id),
-        Str(id),
-        Str(contract),
-        Str(url),
-        Int32(budget_ms),
-        ArrayStr(sealed_secrets),
-        sealed_headers,
-        Boolean(capture_responses),
-        Str(lease),
+        Str(subscriptions),
+        ArrayStr(subscription_ids),
         ArrayStr(delivery_ids),
         ArrayStr(event_ids),
         ArrayStr(bodies),
         ArrayInt32(slots),
-    ] = <[DbValue; 13]>::try_from(row).ok()?
+    ] = <[DbValue; 6]>::try_from(row).ok()?
     else {
         return None;
     };
-    let subscription = Rc::new(Subscription {
-        workspace_id,
-        id,
-        contract,
-        url,
-        budget: Duration::from_millis(budget_ms.try_into().ok()?),
-        sealed_secrets: sealed_secrets.into_iter().flatten().collect(),
-        sealed_headers: if let Str(sealed) = sealed_headers {
-            Some(sealed)
-        } else {
-            None
-        },
-        capture_responses,
-        lease,
-    });
-    // An event that was erased has no body, and is left out.
-    let deliveries = delivery_ids
+    let subscriptions: Vec<Subscription> = serde_json::from_str(&subscriptions).ok()?;
+    let places: BTreeMap<String, usize> = subscriptions
+        .iter()
+        .map(|subscription| subscription.id.clone())
+        .zip(0..)
+        .collect();
+    let mut claims: Vec<_> = subscriptions
         .into_iter()
-        .zip(slots)
-        .zip(event_ids.into_iter().zip(bodies))
-        .filter_map(|((delivery_id, slots), (event_id, body))| {
-            let lease = Lease {
-                subscription: Rc::clone(&subscription),
-                delivery_id: delivery_id?,
-                slots: slots?.unsigned_abs(),
-            };
-            Some(Delivery {
-                lease,
-                event_id: event_id?,
-                body: body?,
-            })
+        .map(|subscription| Claim {
+            subscription: Rc::new(subscription),
+            deliveries: Vec::new(),
         })
         .collect();
-    Some(Claim {
-        subscription,
-        deliveries,
-    })
+    let leases = subscription_ids.into_iter().zip(delivery_ids).zip(slots);
+    for (((subscription_id, delivery_id), slots), (event_id, body)) in
+        leases.zip(event_ids.into_iter().zip(bodies))
+    {
+        // An event that was erased has no body, and is left out.
+        let Some(body) = body else { continue };
+        let claim = &mut claims[*places.get(&subscription_id?)?];
+        let lease = Lease {
+            subscription: Rc::clone(&claim.subscription),
+            delivery_id: delivery_id?,
+            slots: slots?.unsigned_abs(),
+        };
+        claim.deliveries.push(Delivery {
+            lease,
+            event_id: event_id?,
+            body,
+        });
+    }
+    Some(Exchanged { claims, more })
 }
 
 /// What attempts of one claim that ended alike have in common.

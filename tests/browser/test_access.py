@@ -56,6 +56,19 @@ def test_an_operator_finds_the_worst_endpoint_and_sees_no_payload(tab, app, rece
     expect(tab.rows).to_contain_text(["Active"])
 
 
+def test_an_operator_is_told_why_runs_fail(tab, app, receiver):
+    paused = app.subscribe(receiver.url, "resting")
+    app.api.post(f"/v1/workspaces/resting/subscriptions/{paused['id']}/pause").raise_for_status()
+    app.publish(workspace="resting")
+    app.subscribe(receiver.url)
+    app.publish()
+    app.db.execute("alter table hookspin.queue add constraint theirs check (stage <> 'leased')")
+    assert app.wake().status_code == 503
+    tab.page.goto(operator_link(app))
+    expect(tab.main.locator(".notice.bad")).to_contain_text('violates check constraint "theirs"')
+    expect(tab.main).to_contain_text("1 paused")
+
+
 def test_each_kind_of_bad_link_says_what_to_do(tab, app):
     tab.page.goto(app.url + "/console/")
     tab.expect_title("This page needs a link")

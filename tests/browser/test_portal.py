@@ -18,7 +18,8 @@ PAYLOAD = f'{{"z":1,  "a":1.10,\r\n\t"n":9007199254740993, "note":"{MARKUP} 🦀
 def take_secret(tab):
     secret = tab.dialog.get_by_role("group", name="Signing secret").text_content()
     tab.confirm("Done")
-    expect(tab.dialog).to_have_count(0)
+    # A closed dialog loses its role at once, and leaves the page a frame later.
+    expect(tab.page.locator("dialog")).to_have_count(0)
     assert secret not in tab.page.content()
     return secret
 

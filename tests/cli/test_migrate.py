@@ -1,5 +1,3 @@
-import re
-
 import psycopg
 
 from support import tls
@@ -8,11 +6,11 @@ from support.processes import free_port
 
 
 def schema_of(db):
-    return re.sub(r"(?m)^\\(un)?restrict .*", "", db.dump("--schema-only"))
+    return db.dump("--schema-only")
 
 
 def test_migrating_and_the_printed_script_give_the_same_ledger(cli, ask, cluster, empty_db):
-    env = {"DATABASE_URL": f'"{empty_db.owner_url}&pgbouncer=true"\r\n'}
+    env = {"DATABASE_URL": f'"{empty_db.owner_url}&pgbouncer=true&pool_timeout=10"\r\n'}
     first = ask("migrate", env=env)
     assert first == {"previousVersion": None, "version": empty_db.one("select count(*) from hookspin.migrations")}
     assert ask("migrate", env=env)["previousVersion"] == first["version"]
@@ -56,7 +54,7 @@ def test_exposing_quotes_the_schema_and_is_all_or_nothing(cli, platform):
 def test_connection_faults_are_named_without_the_password(cli):
     for url, code, cause in [
         (None, 2, "set the DATABASE_URL"),
-        ("mysql://me:hunter2@127.0.0.1/app", 2, "must look like postgres://"),
+        ("mysql://me:hunter2@127.0.0.1/app", 2, "must have the form postgres://"),
         (f"postgres://me:hunter2@127.0.0.1:{free_port()}/app", 6, "refused"),
     ]:
         result = cli("migrate", env={"DATABASE_URL": url})

@@ -26,9 +26,9 @@ def play_one_tick(db):
             return set_config('played.seconds', (current_setting('played.seconds')::integer + $1)::text, false);
         alter table net.http_request_queue add second integer default current_setting('played.seconds', true)::integer;
         set played.seconds = 0;
-        set search_path = played, pg_catalog; set role migrator"""
+        set role migrator"""
     )
-    connection.execute(db.one("select command from cron.job"))
+    connection.execute(db.one("select command from cron.job").replace("pg_sleep", "played.pg_sleep"))
     # pg_cron may be running the job too. Its calls have no second.
     return db.rows("select *, xmin::text as transaction from net.http_request_queue where second >= 0 order by id")
 

@@ -30,10 +30,11 @@ MAY_CALL = {
 }
 
 FUNCTIONS = """
-select oid, proname as name, prosecdef as is_definer, proisstrict as is_strict, format(
-    'select hookspin.%s(%s)', proname, (
+select oid, proname as name, proisstrict or provariadic <> 0 as is_untried, format(
+    '%s hookspin.%s(%s)', case prokind when 'p' then 'call' else 'select' end, proname, (
         select string_agg('null::' || regexp_replace(type::regtype::text, '^any.*', 'text'), ', ' order by place)
-        from unnest(proargtypes) with ordinality as argument (type, place)
+        from unnest(case prokind when 'p' then coalesce(proallargtypes, proargtypes) else proargtypes end)
+            with ordinality as argument (type, place)
     )
 ) as statement
 from pg_proc where pronamespace = 'hookspin'::regnamespace
@@ -44,8 +45,8 @@ def callable_by(db, role):
     connection = db.connect(role)
     names = set()
     for function in db.rows(FUNCTIONS):
-        # Postgres answers a strict function's nulls without calling it.
-        if function.is_strict:
+        # Postgres answers a strict function's nulls without calling it, and a variadic one takes no array.
+        if function.is_untried:
             allowed = db.one("select has_function_privilege(%s, %s::oid, 'execute')", [role, function.oid])
         else:
             with connection.transaction(force_rollback=True):
@@ -60,8 +61,7 @@ def test_each_role_can_call_only_its_own_functions_and_read_no_table(db):
     assert {role: callable_by(db, role) for role in MAY_CALL} == MAY_CALL
 
     worker = callable_by(db, "hookspin_worker")
-    assert {"exchange", "call_as_user", "provision_subscription"} <= worker
-    assert worker <= {function.name for function in db.rows(FUNCTIONS) if function.is_definer}
+    assert {"call_exchange", "worker_act_as_user", "worker_provision_subscription"} <= worker
     assert not worker & (ADMIN_FUNCTIONS | MAY_CALL["hookspin_authority"])
 
     tables = db.column("select tablename from pg_tables where schemaname = 'hookspin'")

@@ -99,7 +99,9 @@ def test_an_automcp_delivery_that_no_run_reached_in_a_day_expires_and_can_be_red
     walk.assert_ended("expired", 1)
 
     for _ in "after expiry", "after success":
-        agent.worker.execute("select hookspin.replay_delivery('operator', %s, %s)", [agent.workspace, walk.delivery.id])
+        agent.worker.execute(
+            "select hookspin.worker_replay_delivery('operator', %s, %s)", [agent.workspace, walk.delivery.id]
+        )
         assert 30 <= walk.fail(503) <= 36
         walk.worker.report(walk.worker.claim_one(), 200)
         assert walk.delivery.ending == "delivered"
@@ -115,7 +117,9 @@ def test_which_statuses_retry(db, agent, contract, retried):
             seen.append(status)
         else:
             assert walk.delivery.ending == "refused"
-            agent.worker.execute("select hookspin.replay_delivery('api', %s, %s)", [agent.workspace, walk.delivery.id])
+            agent.worker.execute(
+                "select hookspin.worker_replay_delivery('api', %s, %s)", [agent.workspace, walk.delivery.id]
+            )
     assert seen == retried
 
 

@@ -45,8 +45,8 @@ def test_a_caller_without_a_valid_credential_costs_no_database_work(start_app, d
     ]
     # From here on, any database work would show as a 503.
     db.cluster.execute(f"alter database {db.name} allow_connections false")
-    db.execute(
-        "select pg_terminate_backend(pid) from pg_stat_activity where datname = %s and usename = 'component'", [db.name]
+    db.cluster.execute(
+        f"select pg_terminate_backend(pid) from pg_stat_activity where datname = '{db.name}' and usename = 'component'"
     )
     problem(app.api.get(f"{ACME}/subscriptions"), 503)
 

@@ -123,7 +123,14 @@ def test_a_stopped_scheduler_shows_in_health_metrics_and_the_overview(app, db, r
     db.advance(600)
 
     health = answer(app.operator.get("/health"), 200)
-    assert health["backlog"] == {"due": 2, "oldestDueSeconds": 600, "inFlight": 0}
+    assert health["backlog"] == {
+        "due": 2,
+        "oldestDueSeconds": 600,
+        "inFlight": 0,
+        "waiting": 0,
+        "paused": 0,
+        "rateLimited": 0,
+    }
     overview = answer(app.operator.get("/v1/overview?hours=1"), 200)
     assert (overview["backlog"], overview["lastRun"]) == (health["backlog"], health["lastRun"])
     assert [sum(period[key] for period in overview["series"]) for key in ("succeeded", "failed")] == [1, 1]

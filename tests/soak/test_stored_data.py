@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from standardwebhooks import Webhook
 
-from support import builds
 from support.app import answer
 from support.receiver import Reply
 from support.waiting import wait_until
@@ -53,22 +52,22 @@ def load_every_state(app, receiver, threads):
     post(app, "paused", f"subscriptions/{created['paused']['id']}/pause")
     post(app, "disabled", f"subscriptions/{created['disabled']['id']}/disable")
     app.dispatch()
-    post(app, "exhausts", f"deliveries/{app.deliveries('exhausts')[0]['id']}/replay")
+    # In SQL, since over HTTP a replay starts a run that could still be claiming below.
+    app.db.execute("select hookspin.replay_delivery('api', 'exhausts', %s)", [app.deliveries("exhausts")[0]["id"]])
     app.dispatch()
 
     publish_two("hangs")
-    expected = len(receiver.requests) + 2
     threads.submit(app.wake)
-    receiver.wait_for(expected)
+    wait_until(lambda: sum(request.path == "/hangs" for request in receiver.requests) == 2, "the hanging requests")
     app.kill()
     publish_two("unclaimed")
     return created
 
 
-def test_a_ledger_in_every_state_is_restored_migrated_under_load_and_delivered(
-    db, empty_db, start_app, receiver, tmp_path
-):
+def test_a_ledger_in_every_state_is_restored_migrated_under_load_and_delivered(db, empty_db, start_app, receiver):
     threads = ThreadPoolExecutor()
+    # No lease expires and no retry comes due, however slow the machine.
+    db.freeze()
     subscriptions = load_every_state(start_app(), receiver, threads)
     assert states(db) == {
         ("succeeds", "delivered"): 2,
@@ -82,10 +81,8 @@ def test_a_ledger_in_every_state_is_restored_migrated_under_load_and_delivered(
     }
 
     # Another server would have other owners, so the grants are left for the migration to make.
-    restored, archive = empty_db, tmp_path / "ledger.dump"
-    db.dump("--format=custom", "--schema=hookspin", f"--file={archive}")
-    options = ["--exit-on-error", "--no-owner", "--no-privileges", f"--dbname={restored.owner_url}"]
-    builds.output_of(db.cluster.bin / "pg_restore", *options, archive)
+    restored = empty_db
+    restored.restore(db, "--no-owner", "--no-privileges")
     restored.migrate()
     assert contents(restored) == contents(db)
 

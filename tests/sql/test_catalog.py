@@ -1,3 +1,5 @@
+import re
+
 import psycopg
 import pytest
 
@@ -40,7 +42,10 @@ def test_a_role_with_no_grants_can_run_nothing(db):
 
 def test_each_role_can_call_only_what_is_its_own(db):
     publisher, authority, worker, reader = (callable_by(db, role) for role in ROLES)
-    assert {"start_run", "exchange", "end_run", "lease_test_event"} <= worker
+    assert {"call_exchange", "worker_exchange"} <= worker
+    unguarded = {name for name in worker if not name.startswith(("call_", "worker_"))}
+    assert unguarded == {"begin_call", "owns_session", "end_stale_session"}
+    assert unguarded.isdisjoint(db.column(f"select proname {FUNCTIONS} and prosecdef"))
     assert "publish" in publisher
     assert {name for name in publisher if not name.startswith("publish")} <= {"task_event_type"}
     assert {name.split("_")[0] for name in authority} == {"set", "revoke"}
@@ -56,3 +61,14 @@ def test_every_table_survives_a_crash(db):
 def test_one_function_reads_the_clock_and_none_notifies(db):
     forbidden = r"\m(now\(|current_timestamp|(clock|statement|transaction)_timestamp|pg_notify|notify)"
     assert db.column(f"select proname {FUNCTIONS} and prosrc ~* %s", [forbidden]) == ["clock"]
+
+
+def test_every_table_has_a_replica_identity(db):
+    has_key = "exists (select from pg_index where indrelid = pg_class.oid and indisprimary)"
+    assert db.column(f"select relname {RELATIONS} and relkind = 'r' and relreplident <> 'f' and not {has_key}") == []
+
+
+def test_no_literal_depends_on_standard_conforming_strings(db):
+    for name, body in db.rows(f"select proname, prosrc {FUNCTIONS}"):
+        literals = re.findall(r"--.*|[Ee]'(?:[^'\\]|\\.|'')*'|('[^']*')", body)
+        assert "\\" not in "".join(literals), name

@@ -55,7 +55,7 @@ def test_pruning_takes_only_old_events_whose_work_finished_long_ago(db):
 
 def test_a_run_is_told_to_go_on_tidying_until_the_walk_ends(db, worker):
     def has_more():
-        return worker.connection.execute("select hookspin.tidy()").fetchone()[0]
+        return worker.connection.execute("select hookspin.worker_tidy()").fetchone()[0]
 
     publish_many(db, 2500)
     db.advance(31 * DAY)

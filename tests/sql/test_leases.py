@@ -29,20 +29,6 @@ def test_an_attempt_is_counted_and_committed_at_its_claim(db, worker):
     assert worker.claim_one().lease != first.lease
 
 
-@pytest.mark.parametrize("test_event", [False, True])
-def test_a_claim_commits_synchronously_whatever_the_default(db, worker, test_event):
-    subscription = subscribe(db)
-    publish(db)
-    worker.connection.execute("set synchronous_commit = off")
-    with worker.connection.transaction():
-        if test_event:
-            arguments = [worker.schema_version, worker.key_ids, subscription]
-            worker.connection.execute("select hookspin.lease_test_event(%s, %s, 'acme', %s)", arguments)
-        else:
-            worker.claim_one()
-        assert worker.connection.execute("show synchronous_commit").fetchone() == ("on",)
-
-
 def test_each_attempt_gets_the_url_and_secrets_of_its_claim(db, worker):
     subscription = subscribe(db)
     publish(db)

@@ -12,8 +12,7 @@ API_ROLES = ["anon", "authenticated", "service_role"]
 
 
 def dump(db, *options):
-    # Recent versions of pg_dump put a random key on these lines.
-    return re.sub(r"(?m)^\\(un)?restrict .*", "", db.dump("--schema=hookspin", *options))
+    return db.dump("--schema=hookspin", *options)
 
 
 @pytest.fixture(scope="module")
@@ -55,9 +54,9 @@ def test_migrating_again_equals_a_fresh_install_and_keeps_the_data(empty_db):
 
 def test_concurrent_migrators_take_turns(empty_db, in_background):
     script = builds.install_sql()
-    uncommitted, _ = re.split(r"(?i)commit;\s*\Z", script)
     first, second = empty_db.connect(OWNER), empty_db.connect(OWNER)
-    first.execute(uncommitted)
+    first.execute("begin")
+    first.execute(script)
     waiting = in_background(second.execute, script)
     empty_db.wait_until_blocked(second)
     first.execute("commit")

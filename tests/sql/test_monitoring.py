@@ -6,6 +6,11 @@ from support.history import History, refused
 from support.worker import Worker, change, publish, publish_many, subscribe
 
 
+def backlog(db):
+    """The figures that are not zero."""
+    return {name: value for name, value in History(db).call("activity_now")["backlog"].items() if value}
+
+
 def test_the_backlog_ages_when_the_scheduler_stops(db):
     db.freeze()
     subscribe(db, wait_seconds=[100, 100])
@@ -13,16 +18,59 @@ def test_the_backlog_ages_when_the_scheduler_stops(db):
     change(db, paused, state="paused")
     publish(db, "resting")
     publish_many(db, 2)
-    worker, history = Worker(db), History(db)
+    worker = Worker(db)
     retried, _lost = worker.claim()
     worker.report(retried, 503, retry_after_seconds=300)
-    assert history.call("backlog") == {"due": 0, "oldest_due_seconds": None, "in_flight": 1}
+    assert backlog(db) == {"in_flight": 1, "waiting": 1, "paused": 1}
 
     publish(db)
     db.advance(90)
-    assert history.call("backlog") == {"due": 1, "oldest_due_seconds": 90, "in_flight": 0}
+    assert backlog(db) == {"due": 1, "oldest_due_seconds": 90, "waiting": 2, "paused": 1}
     db.advance(910)
-    assert history.call("backlog") == {"due": 3, "oldest_due_seconds": 1000, "in_flight": 0}
+    assert backlog(db) == {"due": 3, "oldest_due_seconds": 1000, "paused": 1}
+
+
+def test_a_resumed_subscriptions_work_is_due_before_any_run_has_looked(db, worker):
+    subscription = subscribe(db, state="paused")
+    publish_many(db, 200)
+    assert backlog(db) == {"paused": 200}
+    assert worker.claim() == []
+    assert backlog(db) == {"paused": 200}
+    change(db, subscription, state="active")
+    assert backlog(db)["due"] == 200
+
+
+def test_only_what_a_rate_limit_admits_is_due(db, worker):
+    subscribe(db, rate_count=3, rate_seconds=60)
+    publish_many(db, 10)
+    assert (backlog(db)["due"], backlog(db)["rate_limited"]) == (3, 7)
+    worker.drain()
+    assert backlog(db) == {"rate_limited": 7}
+    db.advance(61)
+    assert (backlog(db)["due"], backlog(db)["rate_limited"]) == (3, 4)
+
+
+def test_work_behind_an_ordering_key_or_a_breaker_is_waiting(db, worker):
+    subscribe(db, ordered=True)
+    for _ in range(3):
+        publish(db, ordering_key="k")
+    worker.claim_one()
+    assert backlog(db) == {"in_flight": 1, "waiting": 2}
+
+    subscribe(db, "broken")
+    publish_many(db, 5, "broken")
+    db.execute("update hookspin.lanes set probe_at = hookspin.clock() + '10 s' where in_flight = 0")
+    assert backlog(db) == {"in_flight": 1, "waiting": 7}
+    db.advance(15)
+    assert backlog(db) == {"due": 1, "oldest_due_seconds": 5, "in_flight": 1, "waiting": 6}
+
+
+def test_a_disabled_subscriptions_queue_is_not_counted(db, worker):
+    subscription = subscribe(db)
+    publish_many(db, 10)
+    flying = worker.claim()
+    change(db, subscription, state="disabled")
+    assert backlog(db) == {"in_flight": len(flying)}
 
 
 def test_counters_and_series_count_live_and_folded_runs_once(db):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.history import History, refused
-from support.worker import KEY_ID, Worker, change, only_delivery, publish, publish_many, subscribe
+from support.worker import KEY_ID, Worker, attempts_of, change, only_delivery, publish, publish_many, subscribe
 
 
 def recover(db, subscription, since="-infinity"):
@@ -138,9 +138,7 @@ def test_test_events_are_never_recovered(db):
     subscription, neighbour = subscribe(db), subscribe(db, state="disabled", disabled_reason="requested")
     worker = Worker(db)
     arguments = [worker.schema_version, [KEY_ID], subscription]
-    claim = db.one("select * from hookspin.lease_test_event(%s, %s, 'acme', %s)", arguments)
-    result = {"delivery_ids": claim.delivery_ids, "lease": claim.lease, "status": 500}
-    worker.exchange([result | {"workspace_id": "acme", "subscription_id": subscription}])
+    worker.report(attempts_of(db.one("select * from hookspin.lease_test_event(%s, %s, 'acme', %s)", arguments)), 500)
     assert only_delivery(db).ending == "exhausted"
     change(db, neighbour, state="active")
     assert recover(db, subscription) == recover(db, neighbour) == [0]

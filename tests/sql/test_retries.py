@@ -132,7 +132,7 @@ def test_history_stays_while_no_retention_is_set(db, worker):
     worker.drain()
     db.advance(3650 * DAY)
     worker.claim()
-    worker.connection.execute("select hookspin.tidy()")
+    worker.connection.execute("select hookspin.worker_tidy()")
     assert only_delivery(db).ending == "delivered"
     assert db.one("select count(*) from hookspin.attempts") == 1
     assert publish(db, idempotency_key="key") == event

@@ -5,9 +5,9 @@ from support.waiting import wait_until
 from support.worker import Worker, change, only_delivery, publish, publish_many, subscribe
 
 
-def start_run(worker, *, only_if_unattended=False):
+def begin_run(worker, *, only_if_unattended=False):
     arguments = [worker.schema_version, worker.key_ids, only_if_unattended]
-    [(run,)] = worker.connection.execute("select hookspin.start_run(%s, %s, 27000, 27000, %s)", arguments)
+    [(run,)] = worker.connection.execute("select hookspin.worker_begin_run(%s, %s, 27000, 27000, %s)", arguments)
     return run["id"]
 
 
@@ -27,10 +27,10 @@ def test_an_unfit_worker_claims_nothing_but_may_still_report(db, worker, unfit, 
     subscribe(db, "other")
     publish(db, "other")
     vars(worker).update(unfit)
-    for call in (worker.claim, lambda: start_run(worker)):
+    for call in (worker.claim, lambda: begin_run(worker)):
         with pytest.raises(psycopg.Error, match=fix) as refusal:
             call()
-        assert refusal.value.sqlstate == "PT503"
+        assert refusal.value.sqlstate == ("HS002" if "key_ids" in unfit else "HS001")
     worker.report(flying)
     assert (only_delivery(db).ending, only_delivery(db, "other").attempt_count) == ("delivered", 0)
 
@@ -39,7 +39,9 @@ def test_an_exchange_with_nothing_to_do_still_returns_a_row(worker):
     # Spin never answers a query that has no rows.
     for slots in 0, 10:
         arguments = [worker.run_id, worker.schema_version, worker.key_ids, slots]
-        rows = worker.connection.execute("select more from hookspin.exchange(%s, %s, %s, '[]', %s, '{}')", arguments)
+        rows = worker.connection.execute(
+            "select more from hookspin.worker_exchange(%s, %s, %s, '[]', %s, '{}')", arguments
+        )
         assert rows.fetchall() == [(False,)]
 
 
@@ -72,21 +74,21 @@ def test_an_exchange_gives_up_when_its_patience_ends(worker):
 
 
 def test_a_spare_run_starts_only_when_none_is_claiming(db, worker):
-    running = start_run(worker, only_if_unattended=True)
+    running = begin_run(worker, only_if_unattended=True)
     assert running is not None
-    assert start_run(worker, only_if_unattended=True) is None
-    worker.connection.execute("select hookspin.end_run(%s)", [running])
-    assert start_run(worker, only_if_unattended=True) is not None
+    assert begin_run(worker, only_if_unattended=True) is None
+    worker.connection.execute("select hookspin.worker_end_run(%s)", [running])
+    assert begin_run(worker, only_if_unattended=True) is not None
     # That one is killed, and so never ends.
     db.advance(4)
-    assert start_run(worker, only_if_unattended=True) is not None
+    assert begin_run(worker, only_if_unattended=True) is not None
 
 
 def test_the_counts_of_ended_and_killed_runs_reach_the_totals_once(db, worker):
     subscribe(db, wait_seconds=[86400])
     publish_many(db, 3)
     worker.drain()
-    worker.connection.execute("select hookspin.end_run(%s)", [worker.run_id])
+    worker.connection.execute("select hookspin.worker_end_run(%s)", [worker.run_id])
     publish_many(db, 2)
     Worker(db).drain(500)
     for _ in range(2):

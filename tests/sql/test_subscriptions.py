@@ -16,7 +16,7 @@ class Api:
     def call(self, function, *arguments):
         arguments = [json.dumps(value) if isinstance(value, dict) else value for value in arguments]
         slots = ", ".join(["%s"] * len(arguments))
-        return self.connection.execute(f"select hookspin.{function}({slots})", arguments).fetchone()[0]
+        return self.connection.execute(f"select hookspin.worker_{function}({slots})", arguments).fetchone()[0]
 
     def create(self, contract="standard", caller="api", workspace="acme", keys=("k1",), **settings):
         sealed = f"{keys[0]}.first"
@@ -163,7 +163,7 @@ def test_two_creators_cannot_both_take_a_workspaces_last_place(db, api):
 
 def test_a_component_with_the_wrong_sealing_key_stores_nothing(db, api):
     api.create()
-    assert refusal(api.create, keys=["wrong"]).startswith("PT503")
+    assert refusal(api.create, keys=["wrong"]).startswith("HS002")
     assert db.column("select id from hookspin.sealing_keys") == ["k1"]
 
 

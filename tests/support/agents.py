@@ -11,7 +11,6 @@ import jwt
 import psycopg
 from psycopg.sql import SQL, Identifier, Placeholder
 
-from support import builds
 from support.app import App, answer
 from support.database import Database
 from support.worker import KEY_ID
@@ -71,7 +70,7 @@ class Agent:
             "sealed_secret": f"{KEY_ID}.first",
             "key_ids": [KEY_ID],
         }
-        return UUID(call(self.worker, "hookspin.provision_subscription", **arguments | changes)["id"])
+        return UUID(call(self.worker, "hookspin.worker_provision_subscription", **arguments | changes)["id"])
 
     def provision(self, app: App, url: str, secret: str) -> Any:
         path = f"/v1/workspaces/{self.workspace}/connections/{self.connection}/subscription"
@@ -122,10 +121,9 @@ def expose(db: Database) -> None:
         owner.execute(
             """create schema if not exists api;
             grant usage on schema api to public;
-            alter default privileges in schema api grant all on functions to anon, authenticated, service_role;
-            set local search_path = api"""
+            alter default privileges in schema api grant all on functions to anon, authenticated, service_role"""
         )
-        owner.execute((builds.ROOT / "sql" / "expose.sql").read_text())
+    db.migrate("--expose", "api")
 
 
 def sign_in(db: Database, claims: dict[str, object] | None, role: str = "authenticated") -> psycopg.Connection[Any]:

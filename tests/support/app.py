@@ -9,7 +9,7 @@ from typing import Any, Self
 import httpx
 
 from support import builds, tls
-from support.database import Database
+from support.database import OWNER, Database
 from support.processes import Process, clean_environment
 from support.waiting import wait_until
 
@@ -128,7 +128,12 @@ class App:
     ) -> str:
         """Publishes JSON text in SQL, which starts no run, and returns the event's id."""
         arguments = [workspace, type, payload, idempotency_key, ordering_key]
-        return str(self.db.one("select hookspin.publish(%s::text, %s, %s::text, %s, %s)", arguments))
+        statement = "select hookspin.publish(%s::pg_catalog.text, %s, %s::pg_catalog.text, %s, %s)"
+        if not self.db.cluster.is_unfriendly:
+            return str(self.db.one(statement, arguments))
+        with self.db.log_in(OWNER) as application:
+            [(event,)] = application.execute(statement, arguments)
+        return str(event)
 
     def deliveries(self, workspace: str = WORKSPACE, **filters: str | int) -> Any:
         return answer(self.api.get(f"/v1/workspaces/{workspace}/deliveries", params=filters), 200)["data"]

@@ -1,7 +1,6 @@
 """Where the product and its tools are. scripts/lib finds and builds them, for the scripts and the tests alike."""
 
 import functools
-import os
 import shlex
 import subprocess
 from pathlib import Path
@@ -48,8 +47,6 @@ def manifest() -> str:
 
 
 @functools.cache
-def install_sql() -> str:
-    """What `hookspin migrate` applies. HOOKSPIN_INSTALL_SQL names another command that prints it."""
-    if command := os.environ.get("HOOKSPIN_INSTALL_SQL"):
-        return output_of(*shlex.split(command))
-    return output_of(cli(), "migrate", "--print")
+def install_sql(*options: str) -> str:
+    """What `hookspin migrate` applies, from this checkout's files."""
+    return output_of(cli(), "migrate", "--print", "--sql", ROOT / "sql", *options)

@@ -2,6 +2,8 @@
 
 import collections
 import functools
+import re
+import tempfile
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Self
@@ -75,6 +77,12 @@ class Database:
         connection.autocommit = autocommit
         return connection
 
+    def log_in(self, login: str) -> psycopg.Connection[Any]:
+        """Unlike `connect`, this gets the login's own settings and leaves no superuser behind the session."""
+        connection = psycopg.connect(self.url, user=login, autocommit=True, client_encoding="UTF8")
+        self._connections.append(connection)
+        return connection
+
     def close(self) -> None:
         """Closes every connection. Call it after restarting the cluster; the next statement connects again."""
         while self._connections:
@@ -97,13 +105,23 @@ class Database:
         assert len(rows) == 1, f"expected one row, got {rows}"
         return rows[0][0] if len(rows[0]) == 1 else rows[0]
 
-    def migrate(self) -> None:
-        with psycopg.connect(self.owner_url, autocommit=True) as owner:
-            owner.execute(builds.install_sql())
+    def migrate(self, *options: str) -> None:
+        with self.log_in(OWNER) as owner:
+            owner.execute(builds.install_sql(*options))
         self.execute(f"grant hookspin_worker to {WORKER}")
 
     def dump(self, *options: str) -> str:
-        return builds.output_of(self.cluster.bin / "pg_dump", *options, self.url)
+        # Recent versions of pg_dump put a random key on two lines.
+        return re.sub(
+            r"(?m)^\\(un)?restrict .*", "", builds.output_of(self.cluster.bin / "pg_dump", *options, self.url)
+        )
+
+    def restore(self, source: "Database", *options: str) -> None:
+        """Copies another database's ledger here with pg_dump and pg_restore, which takes the options."""
+        with tempfile.NamedTemporaryFile() as archive:
+            source.dump("--format=custom", "--schema=hookspin", f"--file={archive.name}")
+            command = [self.cluster.bin / "pg_restore", "--exit-on-error", f"--dbname={self.owner_url}", *options]
+            builds.output_of(*command, archive.name)
 
     def wait_until_blocked(self, connection: psycopg.Connection[Any]) -> None:
         pid = connection.info.backend_pid

@@ -20,7 +20,7 @@ class History:
     def call(self, function: str, **arguments: object) -> Any:
         named = SQL(", ").join(SQL("{} => {}").format(Identifier(name), Placeholder(name)) for name in arguments)
         [(result,)] = self.connection.execute(
-            SQL("select hookspin.{}({})").format(Identifier(function), named), arguments
+            SQL("select hookspin.{}({})").format(Identifier(f"worker_{function}"), named), arguments
         )
         return result
 

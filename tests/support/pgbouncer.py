@@ -5,15 +5,18 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from typing import Literal
 
 from support.builds import output_of
 from support.database import WORKER, WORKER_PASSWORD
 from support.postgres import Cluster
 from support.processes import Process, free_port, unprivileged
 
+Kind = Literal["usual", "one shared session", "forgetful"]
+
 
 @contextlib.contextmanager
-def pooled(cluster: Cluster) -> Iterator[None]:
+def pooled(cluster: Cluster, kind: Kind = "usual") -> Iterator[None]:
     program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
     assert program, "pgbouncer is not installed"
     port = free_port()
@@ -29,7 +32,7 @@ listen_port = {port}
 unix_socket_dir =
 auth_type = scram-sha-256
 auth_file = {users}
-{pooling(program)}
+{pooling(program, kind)}
 """)
     with Process([program, config], cluster.directory / "pgbouncer.log", **unprivileged()) as process:
         process.wait_for_output("process up")
@@ -37,9 +40,15 @@ auth_file = {users}
         yield
 
 
-def pooling(program: str) -> str:
+def pooling(program: str, kind: Kind) -> str:
     """Transaction mode needs the pooler to track prepared statements, which it can since 1.21."""
-    version = tuple(int(part) for part in re.findall(r"\d+", output_of(program, "--version"))[:2])
-    if version >= (1, 21):
-        return "pool_mode = transaction\nmax_prepared_statements = 200"
-    return "pool_mode = session\ndefault_pool_size = 64"
+    can_track = tuple(int(part) for part in re.findall(r"\d+", output_of(program, "--version"))[:2]) >= (1, 21)
+    if kind == "usual" and not can_track:
+        return "pool_mode = session\ndefault_pool_size = 64"
+    settings = {
+        "usual": "",
+        "one shared session": "default_pool_size = 1",
+        "forgetful": "server_round_robin = 1",
+    }
+    tracked = f"max_prepared_statements = {0 if kind == 'forgetful' else 200}" if can_track else ""
+    return f"pool_mode = transaction\n{settings[kind]}\n{tracked}"

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import psycopg
 
-from support import builds, tls
+from support import builds, tls, unfriendly
 from support.database import OWNER, SUPERUSER, WORKER, Database
 from support.processes import clean_environment, free_port, hand_over, server_directory, unprivileged
 
@@ -24,17 +24,28 @@ SETTINGS = {
 
 
 class Cluster:
-    """Use as `with Cluster({"name": "value"}) as cluster`. With `require_tls`, the component's login needs TLS."""
+    """Use as `with Cluster({"name": "value"}) as cluster`. With `require_tls`, the component's login needs TLS.
 
-    def __init__(self, settings: Mapping[str, object] | None = None, *, require_tls: bool = False) -> None:
+    With `is_unfriendly`, every login but the tests' own superuser gets the settings in unfriendly.py.
+    """
+
+    def __init__(
+        self, settings: Mapping[str, object] | None = None, *, require_tls: bool = False, is_unfriendly: bool = False
+    ) -> None:
         self.bin = builds.postgres_bin()
         self.port = free_port()
         # A pooler takes this over.
         self.worker_port = self.port
         self.require_tls = require_tls
+        self.is_unfriendly = is_unfriendly
         self.directory = server_directory()
         self._data = self.directory / "data"
-        self._settings = {**SETTINGS, "port": self.port, **(settings or {})}
+        self._settings = {
+            **SETTINGS,
+            **(unfriendly.SERVER_SETTINGS if is_unfriendly else {}),
+            "port": self.port,
+            **(settings or {}),
+        }
         self._numbers = itertools.count(1)
         self._template: Database | None = None
 
@@ -43,6 +54,8 @@ class Cluster:
             self._initialise()
             self.start()
             self.execute(f"create role {OWNER} login createrole; create role {WORKER} login")
+            if self.is_unfriendly:
+                self._make_unfriendly()
         except BaseException:
             self.__exit__()
             raise
@@ -75,7 +88,7 @@ class Cluster:
 
     def create_database(self, name: str | None = None, *, migrated: bool = True) -> Database:
         """A migrated database has a clock that tests can move. The other kind is empty."""
-        template = self._migrated_template().name if migrated else "template0"
+        template = self._migrated_template().name if migrated else "template1"
         name = name or f"test_{next(self._numbers)}"
         self.execute(f"create database {name} owner {OWNER} template {template}")
         return Database(self, name)
@@ -89,8 +102,21 @@ class Cluster:
             self._template = template
         return self._template
 
+    def _make_unfriendly(self) -> None:
+        template = Database(self, "template1")
+        template.execute(unfriendly.traps())
+        is_17 = int(template.one("show server_version_num")) >= 170000
+        for name, value in (unfriendly.SETTINGS | (unfriendly.SETTINGS_SINCE_17 if is_17 else {})).items():
+            for role in OWNER, WORKER:
+                template.execute(f"alter role {role} set {name} = {value if name == 'search_path' else repr(value)}")
+        template.execute(f"alter role {WORKER} connection limit {unfriendly.WORKER_CONNECTIONS}")
+        template.close()
+
     def _initialise(self) -> None:
-        self._run("initdb", f"--username={SUPERUSER}", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+        locale = unfriendly.LOCALE if self.is_unfriendly else []
+        self._run(
+            "initdb", f"--username={SUPERUSER}", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync", *locale
+        )
         if self.require_tls:
             self._settings["ssl"] = "on"
             for name in "server.crt", "server.key":

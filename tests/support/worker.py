@@ -14,7 +14,7 @@ from support.database import Database
 WORKSPACE = "acme"
 KEY_ID = "test-key"
 
-EXCHANGE = "select (claim).*, more from hookspin.exchange(%s, %s, %s, %s, %s, %s, 0, %s)"
+EXCHANGE = "select * from hookspin.worker_exchange(%s, %s, %s, %s, %s, %s, 0, %s)"
 
 DELIVERIES = """
 select id, event_id, subscription_id, workspace_id, stage::text, null as ending, due_at, attempt_count, replay_count
@@ -53,6 +53,20 @@ class Attempt:
         }
 
 
+def attempts_of(claims: Any) -> list[Attempt]:
+    """Reads a row of the SQL type `claims`."""
+    leased = (claims.subscription_ids, claims.delivery_ids, claims.event_ids, claims.bodies, claims.slots)
+    return [
+        Attempt(
+            *(to["workspace_id"], UUID(to["id"]), UUID(delivery_id), UUID(event_id)),
+            *(UUID(to["lease"]), body, size, to["url"], to["budget_ms"], tuple(to["sealed_secrets"])),
+        )
+        for to in json.loads(claims.subscriptions or "[]")
+        for subscription_id, delivery_id, event_id, body, size in zip(*leased, strict=True)
+        if subscription_id == to["id"]
+    ]
+
+
 class Worker:
     """One run, on a connection of its own with the component's rights."""
 
@@ -61,7 +75,7 @@ class Worker:
         self.schema_version: int = db.one("select max(version) from hookspin.migrations")
         self.key_ids = sorted({KEY_ID, *db.column("select id from hookspin.sealing_keys")})
         arguments = [self.schema_version, self.key_ids]
-        [(started,)] = self.connection.execute("select hookspin.start_run(%s, %s, 27000, 0)", arguments)
+        [(started,)] = self.connection.execute("select hookspin.worker_begin_run(%s, %s, 27000, 0)", arguments)
         self.run_id: str = started["id"]
         self.more = False
 
@@ -75,18 +89,9 @@ class Worker:
         """Exactly one statement, which only records when it has no slots. `busy` gives each workspace's slots."""
         reported, taken = json.dumps(list(results), default=str), json.dumps(busy or {})
         arguments = [self.run_id, self.schema_version, self.key_ids, reported, slots or None, taken, patience_ms]
-        *claims, last = self.connection.execute(EXCHANGE, arguments).fetchall()
-        self.more = last.more
-        return [
-            Attempt(
-                *(claim.workspace_id, UUID(claim.subscription_id), UUID(delivery_id), UUID(event_id)),
-                *(UUID(claim.lease), body, size, claim.url, claim.budget_ms, tuple(claim.sealed_secrets)),
-            )
-            for claim in claims
-            for delivery_id, event_id, body, size in zip(
-                claim.delivery_ids, claim.event_ids, claim.bodies, claim.slots, strict=True
-            )
-        ]
+        [claims] = self.connection.execute(EXCHANGE, arguments)
+        self.more = claims.more
+        return attempts_of(claims)
 
     def claim(self, slots: int = 256) -> list[Attempt]:
         """Claims until the slots are full or the ledger has no more to give. A subscription's first share is four."""

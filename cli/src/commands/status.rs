@@ -81,8 +81,12 @@ fn backlog(backlog: &Value) -> String {
         .map(|seconds| format!(" (the oldest for {seconds:.0} s)"))
         .unwrap_or_default();
     format!(
-        "{} due{age}, {} in flight",
-        backlog["due"], backlog["inFlight"]
+        "{} due{age}, {} in flight, {} waiting, {} paused, {} rate-limited",
+        backlog["due"],
+        backlog["inFlight"],
+        backlog["waiting"],
+        backlog["paused"],
+        backlog["rateLimited"]
     )
 }
 

@@ -1,36 +1,121 @@
 //! Direct connections to Postgres, for the commands that the HTTP API cannot serve.
 
-mod address;
 pub mod migrate;
+mod online;
 pub mod scheduler;
+mod script;
+pub mod uninstall;
 
 use std::error::Error;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use hookspin_api::DatabaseUrl;
 use postgres::config::SslMode;
-use postgres::{Client, NoTls};
+use postgres::error::SqlState;
+use postgres::{Client, Config, IsolationLevel, NoTls, Transaction};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::env;
 use crate::failure::Kind;
-use crate::tls;
+use crate::{env, output, tls};
+
+const VARIABLE: &str = "DATABASE_URL";
+const DEFAULTS: [(&str, &str); 2] = [
+    ("application_name", "hookspin-cli"),
+    ("connect_timeout", "10"),
+];
+const LONGEST_WAIT_FOR_LOCKS: Duration = Duration::from_secs(120);
+
+/// Starts a transaction that works alike under any defaults. Its settings end with it, because a
+/// pooler hands the session on to the application.
+pub fn begin(database: &mut Client) -> Result<Transaction<'_>, postgres::Error> {
+    let mut transaction = database
+        .build_transaction()
+        .isolation_level(IsolationLevel::ReadCommitted)
+        .start()?;
+    transaction.batch_execute(include_str!("../../sql/begin.sql"))?;
+    Ok(transaction)
+}
+
+/// Does the work in a transaction that gives way to the application, and starts over when it has.
+pub fn commit_politely<T>(
+    database: &mut Client,
+    work: impl Fn(&mut Transaction) -> Result<T>,
+) -> Result<T> {
+    let started = Instant::now();
+    loop {
+        let mut transaction = begin(database)?;
+        transaction.batch_execute("set local lock_timeout = '200ms'")?;
+        match work(&mut transaction) {
+            Ok(done) => return Ok(transaction.commit().map(|()| done)?),
+            Err(error) if gave_way(&error) && started.elapsed() < LONGEST_WAIT_FOR_LOCKS => {
+                drop(transaction)
+            }
+            Err(error) => return Err(error),
+        }
+        thread::sleep(Duration::from_millis(400));
+    }
+}
+
+fn gave_way(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref().and_then(postgres::Error::code);
+    matches!(
+        code,
+        Some(&(SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED))
+    )
+}
+
+/// Gives a failed statement its exit code, and says where it has left the ledger.
+fn explained(error: anyhow::Error, consequence: &str) -> anyhow::Error {
+    let Some(refusal) = error.downcast_ref().and_then(postgres::Error::as_db_error) else {
+        return error;
+    };
+    let kind = match &refusal.code().code()[..2] {
+        _ if gave_way(&error) => Kind::Unavailable,
+        _ if *refusal.code() == SqlState::INSUFFICIENT_PRIVILEGE => Kind::NotAllowed,
+        "2B" | "55" => Kind::Conflict,
+        "25" | "53" | "57" => Kind::Unavailable,
+        _ => Kind::Failed,
+    };
+    kind.because(format!("{consequence}: {}", refusal.message()))
+}
+
+fn address() -> Result<DatabaseUrl> {
+    let address: DatabaseUrl = env::required(VARIABLE)?.parse().map_err(wrong_address)?;
+    Ok(address.with_defaults(&DEFAULTS))
+}
+
+fn wrong_address(fault: String) -> anyhow::Error {
+    Kind::BadInput.because(format!("{VARIABLE} {fault}"))
+}
 
 pub fn connect() -> Result<Client> {
-    let address::Address {
-        mut config,
-        root_certificates,
-    } = address::parse(&env::required("DATABASE_URL")?)?;
-    if config.get_connect_timeout().is_none() {
-        config.connect_timeout(Duration::from_secs(10));
-    }
+    let address = address()?;
+    // The driver names the parameter at fault, and not its value.
+    let mut config: Config = address
+        .for_driver()
+        .parse()
+        .map_err(|error: postgres::Error| {
+            let cause = error.source().map(|cause| format!(" ({cause})"));
+            wrong_address(format!(
+                "{}{}",
+                DatabaseUrl::FORM,
+                cause.unwrap_or_default()
+            ))
+        })?;
+    config.notice_callback(|notice| {
+        if notice.parsed_severity() == Some(postgres::error::Severity::Info) {
+            output::note(notice.message());
+        }
+    });
     if let (None, Some(password)) = (config.get_password(), env::optional("PGPASSWORD")) {
         config.password(password);
     }
     let connected = match config.get_ssl_mode() {
         SslMode::Disable => config.connect(NoTls),
         _ => config.connect(MakeRustlsConnect::new(tls::for_postgres(
-            root_certificates.as_deref(),
+            address.root_certificates.as_deref(),
         )?)),
     };
     connected.map_err(|error| not_connected(&error))

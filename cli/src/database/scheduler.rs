@@ -1,10 +1,11 @@
 //! The pg_cron job that wakes the component through pg_net.
 
 use anyhow::{Result, bail, ensure};
-use postgres::{Client, GenericClient};
+use postgres::Transaction;
 use serde_json::json;
 use url::{Host, Url};
 
+use super::{begin, commit_politely, connect};
 use crate::doctor::Audit;
 use crate::failure::Kind;
 use crate::output::Output;
@@ -39,7 +40,7 @@ enum Store {
 }
 
 impl Store {
-    fn choose(database: &mut impl GenericClient) -> Result<Self> {
+    fn choose(database: &mut Transaction) -> Result<Self> {
         Ok(if exists(database, "vault", "decrypted_secrets")? {
             Self::Vault
         } else {
@@ -66,7 +67,7 @@ impl Store {
     }
 
     /// The value travels as a parameter, so it is in no statement's text.
-    fn save(self, database: &mut impl GenericClient, name: &str, value: &str) -> Result<()> {
+    fn save(self, database: &mut Transaction, name: &str, value: &str) -> Result<()> {
         let statement = match self {
             Self::Vault => "select vault.create_secret($2::text, $1::text)",
             Self::Table => {
@@ -81,7 +82,7 @@ impl Store {
 
 pub fn run(args: Args, output: Output) -> Result<()> {
     if args.remove {
-        let removed = remove(&mut super::connect()?)?;
+        let removed = commit_politely(&mut connect()?, remove)?;
         let sentence = if removed {
             format!("Removed the job {JOB}.")
         } else {
@@ -96,18 +97,18 @@ pub fn run(args: Args, output: Output) -> Result<()> {
             env::WORKER_KEY
         )));
     }
-    let mut database = super::connect()?;
+    let mut database = connect()?;
     ensure!(
-        exists(&mut database, "cron", "job")?,
+        exists(&mut begin(&mut database)?, "cron", "job")?,
         "this database lacks pg_cron: create the extension, or use `hookspin wake`"
     );
     ensure!(
-        exists(&mut database, "net", "http_request_queue")?,
+        exists(&mut begin(&mut database)?, "net", "http_request_queue")?,
         "this database lacks pg_net: create the extension, or use `hookspin wake`"
     );
     args.audit.require_pass(&mut database, output)?;
 
-    let mut transaction = database.transaction()?;
+    let mut transaction = begin(&mut database)?;
     let store = Store::choose(&mut transaction)?;
     forget_settings(&mut transaction)?;
     store.save(&mut transaction, URL_NAME, url.as_str())?;
@@ -126,7 +127,7 @@ pub fn run(args: Args, output: Output) -> Result<()> {
 }
 
 /// Says whether the job is there and can work, for `doctor`.
-pub fn describe(database: &mut Client) -> Result<String> {
+pub fn describe(database: &mut Transaction) -> Result<String> {
     let Some((id, is_active)) = find_job(database)? else {
         return Ok(format!(
             "there is no job {JOB}, so `hookspin wake` or another scheduler must call the component"
@@ -156,18 +157,17 @@ pub fn describe(database: &mut Client) -> Result<String> {
     }
 }
 
-fn remove(database: &mut Client) -> Result<bool> {
-    let mut transaction = database.transaction()?;
-    let job = find_job(&mut transaction)?;
+/// Returns whether there was a job.
+pub fn remove(database: &mut Transaction) -> Result<bool> {
+    let job = find_job(database)?;
     if let Some((id, _)) = job {
-        transaction.execute("select cron.unschedule($1::bigint)", &[&id])?;
+        database.execute("select cron.unschedule($1::bigint)", &[&id])?;
     }
-    forget_settings(&mut transaction)?;
-    transaction.commit()?;
+    forget_settings(database)?;
     Ok(job.is_some())
 }
 
-fn forget_settings(database: &mut impl GenericClient) -> Result<()> {
+fn forget_settings(database: &mut Transaction) -> Result<()> {
     if let Store::Vault = Store::choose(database)? {
         database.execute(
             "delete from vault.secrets where name in ($1, $2)",
@@ -178,7 +178,7 @@ fn forget_settings(database: &mut impl GenericClient) -> Result<()> {
 }
 
 /// The job's id and whether it is active.
-fn find_job(database: &mut impl GenericClient) -> Result<Option<(i64, bool)>> {
+fn find_job(database: &mut Transaction) -> Result<Option<(i64, bool)>> {
     let can_see =
         "select from pg_namespace where nspname = 'cron' and has_schema_privilege(oid, 'usage')";
     if database.query_opt(can_see, &[])?.is_none() {
@@ -190,13 +190,13 @@ fn find_job(database: &mut impl GenericClient) -> Result<Option<(i64, bool)>> {
         .map(|job| (job.get(0), job.get(1))))
 }
 
-fn exists(database: &mut impl GenericClient, schema: &str, relation: &str) -> Result<bool> {
+fn exists(database: &mut Transaction, schema: &str, relation: &str) -> Result<bool> {
     let query = "select from pg_class join pg_namespace on pg_namespace.oid = relnamespace where nspname = $1 and relname = $2";
     Ok(database.query_opt(query, &[&schema, &relation])?.is_some())
 }
 
 /// pg_cron counts in seconds from version 1.5. Before that its shortest tick is a minute.
-fn schedule(database: &mut impl GenericClient) -> Result<(&'static str, u32)> {
+fn schedule(database: &mut Transaction) -> Result<(&'static str, u32)> {
     let query = r"select string_to_array(substring(extversion from '^\d+\.\d+'), '.')::integer[] >= '{1,5}'
         from pg_extension where extname = 'pg_cron'";
     Ok(if database.query_one(query, &[])?.get(0) {
@@ -222,8 +222,8 @@ fn job_text(store: Store, tick_seconds: u32, wait: bool) -> String {
         "do $$
 begin
     for turn in 1..{calls} loop
+        set local search_path = pg_catalog, pg_temp;
         if turn > 1 then
-            commit;
             perform pg_sleep({CALL_EVERY_SECONDS});
         end if;
         perform net.http_post(
@@ -234,6 +234,7 @@ begin
             ),
             timeout_milliseconds := {TIMEOUT_MS}
         );
+        commit;
     end loop;
 end $$"
     )

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use anyhow::Result;
-use postgres::{Client, Row};
+use postgres::{Row, Transaction};
 
 /// A relation's oid, or a function's negated oid.
 pub type Id = i64;
@@ -46,7 +46,7 @@ pub struct Right {
 
 pub type Rights = Rc<BTreeMap<Id, Right>>;
 
-pub fn load_objects(database: &mut Client) -> Result<BTreeMap<Id, Object>> {
+pub fn load_objects(database: &mut Transaction) -> Result<BTreeMap<Id, Object>> {
     let rows = database.query(include_str!("../../sql/objects.sql"), &[])?;
     let mut by_name: HashMap<String, Vec<(Id, Link)>> = HashMap::new();
     for row in &rows {
@@ -81,7 +81,7 @@ pub fn load_objects(database: &mut Client) -> Result<BTreeMap<Id, Object>> {
     Ok(objects)
 }
 
-pub fn load_rights(database: &mut Client, role: &str) -> Result<Rights> {
+pub fn load_rights(database: &mut Transaction, role: &str) -> Result<Rights> {
     let rows = database.query(include_str!("../../sql/rights.sql"), &[&role])?;
     let right = |row: &Row| {
         (

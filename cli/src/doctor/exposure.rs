@@ -3,7 +3,7 @@
 //! GraphQL shows whatever is on a request's search path, which PostgREST builds from the same two settings.
 
 use anyhow::{Result, bail};
-use postgres::Client;
+use postgres::Transaction;
 
 use super::report::{Level, Report};
 use super::{is_private, schema_list};
@@ -29,7 +29,7 @@ struct Setting {
 
 /// Returns the exposed schemas. `is_asked_live` says that the API itself will show which ones it refuses.
 pub fn check(
-    database: &mut Client,
+    database: &mut Transaction,
     roles: &[String],
     is_asked_live: bool,
     report: &mut Report,
@@ -78,7 +78,7 @@ pub fn check(
     })
 }
 
-fn read_settings(database: &mut Client, roles: &[String]) -> Result<Vec<Setting>> {
+fn read_settings(database: &mut Transaction, roles: &[String]) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
     for row in database.query(SETTINGS, &[&roles])? {
         let name: String = row.get("name");

@@ -11,9 +11,9 @@ mod report;
 mod rest;
 
 use anyhow::{Result, bail, ensure};
-use postgres::Client;
+use postgres::{Client, Transaction};
 
-use crate::database::{self, migrate, scheduler};
+use crate::database::{self, begin, migrate, scheduler};
 use crate::env;
 use crate::output::Output;
 use report::{Level, Report};
@@ -50,7 +50,7 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     match database::connect() {
         Ok(mut database) => {
             report = args.audit.run(&mut database);
-            report.settle("scheduler", scheduler::describe(&mut database));
+            report.settle("scheduler", read(&mut database, scheduler::describe));
         }
         Err(error) => report.settle("database", Err(error)),
     }
@@ -79,8 +79,10 @@ impl Audit {
 
     fn run(&self, database: &mut Client) -> Report {
         let mut report = Report::default();
-        report.settle("schema", check_version(database));
-        if let Err(error) = self.check_access(database, &mut report) {
+        report.settle("schema", read(database, check_version));
+        if let Err(error) = read(database, |database| {
+            self.check_access(database, &mut report)
+        }) {
             report.settle("audit", Err(error));
         }
         if env::optional(rest::URL).is_some() {
@@ -89,9 +91,7 @@ impl Audit {
         report
     }
 
-    fn check_access(&self, database: &mut Client, report: &mut Report) -> Result<()> {
-        // This also makes the catalog spell every name with its schema.
-        database.batch_execute("set search_path = pg_catalog, pg_temp")?;
+    fn check_access(&self, database: &mut Transaction, report: &mut Report) -> Result<()> {
         let roles = check_roles(database, report)?;
         let exposed =
             exposure::check(database, &roles, env::optional(rest::URL).is_some(), report)?;
@@ -99,8 +99,13 @@ impl Audit {
     }
 }
 
-fn check_version(database: &mut Client) -> Result<String> {
-    let known = migrate::known_version()?;
+/// Each check has a transaction of its own, so that one's failure does not fail the next.
+fn read<T>(database: &mut Client, check: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
+    check(&mut begin(database)?)
+}
+
+fn check_version(database: &mut Transaction) -> Result<String> {
+    let known = migrate::known_version();
     match migrate::installed_version(database)? {
         Some(version) if version == known => Ok(format!("the ledger is at version {version}")),
         Some(version) if version > known => bail!(
@@ -114,7 +119,7 @@ fn check_version(database: &mut Client) -> Result<String> {
 }
 
 /// Returns the API roles that exist.
-fn check_roles(database: &mut Client, report: &mut Report) -> Result<Vec<String>> {
+fn check_roles(database: &mut Transaction, report: &mut Report) -> Result<Vec<String>> {
     let query = "select rolname::text, rolcanlogin from pg_roles where rolname = any ($1::text[]) order by 1";
     let mut roles = Vec::new();
     for row in database.query(query, &[&&API_ROLES[..]])? {

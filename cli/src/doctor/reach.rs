@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
-use postgres::Client;
+use postgres::Transaction;
 
 use super::catalog::{self, Id, Link, Object, Rights};
 use super::report::{Level, Report};
@@ -33,8 +33,8 @@ struct Step<'a> {
     guess: Option<&'a Object>,
 }
 
-struct Walker<'a> {
-    database: &'a mut Client,
+struct Walker<'a, 'db> {
+    database: &'a mut Transaction<'db>,
     objects: &'a BTreeMap<Id, Object>,
     rights: HashMap<&'a str, Rights>,
     exposed: &'a [String],
@@ -42,7 +42,7 @@ struct Walker<'a> {
 }
 
 pub fn check(
-    database: &mut Client,
+    database: &mut Transaction,
     roles: &[String],
     exposed: &[String],
     reviewed: &[String],
@@ -79,7 +79,7 @@ pub fn check(
     Ok(())
 }
 
-impl<'a> Walker<'a> {
+impl<'a> Walker<'a, '_> {
     fn walk_as(&mut self, role: &'a str) -> Result<Vec<(Level, String)>> {
         let mut findings = Vec::new();
         for (id, right) in self.rights_of(role)?.iter() {

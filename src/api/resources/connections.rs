@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::subscriptions::{SealedSecret, Subscription, clean_url};
 use crate::{
     api::{Call, Json, Result, Route, allow},
-    ledger::parameters,
+    ledger::arguments,
     signing::Contract,
 };
 
@@ -39,8 +39,7 @@ fn provision(call: &Call, Json(given): Json<Provisioning>) -> Result<Json<Subscr
     let connection_id = call.uuid("connectionId")?;
     let url = clean_url(&given.url, Contract::Hermes)?;
     let secret = SealedSecret::new(call.workspace(), Contract::Hermes, Some(given.secret))?;
-    Ok(Json(call.ledger()?.json(
-        "select hookspin.provision_subscription($1, $2::text::uuid, $3::text::uuid, $4, $5, $6)::text",
-        parameters![call.workspace(), connection_id, given.admin_user_id, url, secret.sealed, secret.key_ids],
+    Ok(Json(call.ledger()?.call(
+        "provision_subscription", arguments![workspace_id => call.workspace(), connection_id => connection_id, admin_user_id => given.admin_user_id, url => url, sealed_secret => secret.sealed, key_ids => secret.key_ids],
     )?))
 }

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use crate::{
     api::{Call, Json, Page, Paging, Query, Result, Route, allow},
-    ledger::{AsJson, parameters},
+    ledger::{Label, arguments},
 };
 
 pub fn routes() -> Vec<Route> {
@@ -153,21 +153,8 @@ fn list(
     (paging, Query(filter)): (Paging, Query<DeliveryFilter>),
 ) -> Result<Json<Page<Delivery>>> {
     let cursor: Option<Uuid> = paging.cursor()?;
-    Ok(Json(call.ledger()?.json(
-        "select hookspin.list_deliveries($1, $2, $3, $4::text::uuid, $5::text::json #>> '{}', $6::text::uuid, \
-         $7::text::uuid, $8, $9::text::timestamptz, $10::text::timestamptz)::text",
-        parameters![
-            call.caller.kind(),
-            call.workspace(),
-            paging.limit,
-            cursor,
-            AsJson(filter.state),
-            filter.subscription_id,
-            filter.event_id,
-            filter.event_type,
-            filter.since,
-            filter.until,
-        ],
+    Ok(Json(call.ledger()?.call(
+        "list_deliveries", arguments![caller => call.caller.kind(), workspace_id => call.workspace(), page_size => paging.limit, cursor => cursor, state => Label(filter.state), subscription_id => filter.subscription_id, event_id => filter.event_id, event_type => filter.event_type, since => filter.since, until => filter.until],
     )?))
 }
 
@@ -176,39 +163,28 @@ fn list_attempts(
     (paging, Query(filter)): (Paging, Query<AttemptFilter>),
 ) -> Result<Json<Page<Attempt>>> {
     let (id, cursor) = (call.uuid("id")?, paging.cursor::<i32>()?);
-    Ok(Json(call.ledger()?.json(
-        "select hookspin.list_attempts($1, $2, $3::text::uuid, $4, $5, $6::text::json #>> '{}')::text",
-        parameters![call.caller.kind(), call.workspace(), id, paging.limit, cursor, AsJson(filter.category)],
+    Ok(Json(call.ledger()?.call(
+        "list_attempts", arguments![caller => call.caller.kind(), workspace_id => call.workspace(), delivery_id => id, page_size => paging.limit, cursor => cursor, category => Label(filter.category)],
     )?))
 }
 
 fn get(call: &Call, (): ()) -> Result<Json<Delivery>> {
-    on_delivery(
-        call,
-        "select hookspin.get_delivery($1, $2, $3::text::uuid)::text",
-    )
+    on_delivery(call, "get_delivery")
 }
 
 fn replay(call: &Call, (): ()) -> Result<Json<Delivery>> {
-    let delivery = on_delivery(
-        call,
-        "select hookspin.replay_delivery($1, $2, $3::text::uuid)::text",
-    )?;
+    let delivery = on_delivery(call, "replay_delivery")?;
     call.run_afterwards();
     Ok(delivery)
 }
 
 fn cancel(call: &Call, (): ()) -> Result<Json<Delivery>> {
-    on_delivery(
-        call,
-        "select hookspin.cancel_delivery($1, $2, $3::text::uuid)::text",
-    )
+    on_delivery(call, "cancel_delivery")
 }
 
-fn on_delivery(call: &Call, sql: &str) -> Result<Json<Delivery>> {
+fn on_delivery(call: &Call, function: &str) -> Result<Json<Delivery>> {
     let id = call.uuid("id")?;
-    Ok(Json(call.ledger()?.json(
-        sql,
-        parameters![call.caller.kind(), call.workspace(), id],
+    Ok(Json(call.ledger()?.call(
+function, arguments![caller => call.caller.kind(), workspace_id => call.workspace(), delivery_id => id]
     )?))
 }

@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::publish::{IdempotencyKey, PublishedEvent};
+use super::publish::{IdempotencyKey, PublishedEvent, store_one};
 use crate::{
     api::{Accepted, Call, Json, Result, Route, allow},
-    ledger::{ParameterValue, parameters},
+    ledger::arguments,
 };
 
 pub fn routes() -> Vec<Route> {
@@ -82,18 +82,10 @@ fn publish_run_event(
         Version::Number(number) => number.to_string(),
         Version::Digits(digits) => digits,
     };
-    publish(
+    store_one(
         call,
-        "select to_json(hookspin.publish_run_event($1::text, $2, $3::text::uuid, $4::text::uuid, $5::text::numeric, $6, $7))::text",
-        parameters![
-            call.workspace(),
-            event.event_type.trim_matches(' '),
-            event.app_id,
-            event.subject_id,
-            version,
-            event.state.trim_matches(' '),
-            header.key
-        ],
+        "publish_one_run_event",
+        arguments![workspace_id => call.workspace(), event_type => event.event_type.trim_matches(' '), app_id => event.app_id, subject_id => event.subject_id, resource_version => version, state => event.state.trim_matches(' '), idempotency_key => header.key],
     )
 }
 
@@ -101,30 +93,9 @@ fn publish_task_event(
     call: &Call,
     (header, Json(event)): (IdempotencyKey, Json<TaskEvent>),
 ) -> Result<Accepted<PublishedEvent>> {
-    publish(
+    store_one(
         call,
-        "select to_json(hookspin.publish_task_event(
-            $1::text, $2, $3::text::uuid, $4, $5::text::uuid, $6::text::uuid, $7::text::uuid, $8
-        ))::text",
-        parameters![
-            call.workspace(),
-            event.event_type.trim_matches(' '),
-            event.task_id,
-            event.task_version,
-            event.actor_id,
-            event.connection_id,
-            event.executor_id,
-            header.key
-        ],
+        "publish_one_task_event",
+        arguments![workspace_id => call.workspace(), event_type => event.event_type.trim_matches(' '), task_id => event.task_id, task_version => event.task_version, actor_id => event.actor_id, connection_id => event.connection_id, executor_id => event.executor_id, idempotency_key => header.key],
     )
-}
-
-fn publish(
-    call: &Call,
-    sql: &str,
-    parameters: &[ParameterValue],
-) -> Result<Accepted<PublishedEvent>> {
-    let id = call.ledger()?.json(sql, parameters)?;
-    call.run_afterwards();
-    Ok(Accepted(PublishedEvent { id }))
 }

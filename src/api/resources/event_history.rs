@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use crate::{
     api::{Call, Json, Page, Paging, Query, Result, Route, allow},
-    ledger::parameters,
+    ledger::arguments,
 };
 
 pub fn routes() -> Vec<Route> {
@@ -60,16 +60,15 @@ fn list(
     (paging, Query(filter)): (Paging, Query<EventFilter>),
 ) -> Result<Json<Page<EventSummary>>> {
     let cursor: Option<Uuid> = paging.cursor()?;
-    Ok(Json(call.ledger()?.json(
-        "select hookspin.list_events($1, $2, $3, $4::text::uuid, $5, $6::text::timestamptz, $7::text::timestamptz)::text",
-        parameters![call.caller.kind(), call.workspace(), paging.limit, cursor, filter.r#type, filter.since, filter.until],
+    Ok(Json(call.ledger()?.call(
+        "list_events", arguments![caller => call.caller.kind(), workspace_id => call.workspace(), page_size => paging.limit, cursor => cursor, event_type => filter.r#type, since => filter.since, until => filter.until],
     )?))
 }
 
 fn get(call: &Call, (): ()) -> Result<Json<StoredEvent>> {
     let id = call.uuid("id")?;
-    Ok(Json(call.ledger()?.json(
-        "select hookspin.get_event($1, $2, $3::text::uuid)::text",
-        parameters![call.caller.kind(), call.workspace(), id],
+    Ok(Json(call.ledger()?.call(
+        "get_event",
+        arguments![caller => call.caller.kind(), workspace_id => call.workspace(), event_id => id],
     )?))
 }

@@ -8,7 +8,8 @@ use crate::{
     api::{Call, Json, Result, Role, Route},
     config::{self, Egress, Key},
     dispatch,
-    ledger::{SCHEMA_VERSION, parameters},
+    fault::Fault,
+    ledger::{SCHEMA_VERSION, arguments},
     secrets::Keyring,
 };
 
@@ -55,11 +56,17 @@ struct Activity {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all(serialize = "camelCase"))]
 pub struct Backlog {
-    /// How many deliveries are due and not yet claimed.
+    /// How many deliveries could be sent now.
     pub due: u64,
     /// How long the oldest of them has been due.
     pub oldest_due_seconds: Option<f64>,
     pub in_flight: u64,
+    /// Waiting for a retry, for an earlier event of their ordering key, or for a failing endpoint's next probe.
+    pub waiting: u64,
+    /// Queued for paused subscriptions.
+    pub paused: u64,
+    /// Held back only by a rate limit.
+    pub rate_limited: u64,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -78,18 +85,11 @@ fn check(call: &Call, (): ()) -> Result<Json<Health>> {
     if call.caller.role == Role::Anonymous {
         return Ok(Json(Health::Alive { status: "ok" }));
     }
-    for key in Key::ALL {
-        key.values()?;
-        key.require_distinct()?;
-    }
-    config::exempt_origins()?;
-    config::max_in_flight()?;
-    config::run_time()?;
-    let activity: Activity = call.ledger()?.json(
-        "select hookspin.check_health($1, $2)::text",
-        parameters![SCHEMA_VERSION, Keyring::load()?.ids()],
-    )?;
-    let egress = dispatch::check_egress()?;
+    let Diagnosis {
+        egress,
+        is_migrating,
+    } = diagnose(call)?;
+    let activity: Activity = call.ledger()?.call("activity_now", arguments![])?;
 
     let is_late = activity
         .backlog
@@ -99,6 +99,10 @@ fn check(call: &Call, (): ()) -> Result<Json<Health>> {
         (
             egress == Egress::Open,
             "egress is open, so deliveries can reach private addresses: do not use this in production.",
+        ),
+        (
+            is_migrating,
+            "The last migration has steps left: unless `hookspin migrate` is running, run it again.",
         ),
         (
             is_late,
@@ -116,4 +120,33 @@ fn check(call: &Call, (): ()) -> Result<Json<Health>> {
             .collect(),
         activity,
     })))
+}
+
+pub struct Diagnosis {
+    egress: Egress,
+    is_migrating: bool,
+}
+
+/// Fails with what would stop a run now, or else with what has stopped runs lately.
+pub fn diagnose(call: &Call) -> Result<Diagnosis, Fault> {
+    for key in Key::ALL {
+        key.values()?;
+        key.require_distinct()?;
+    }
+    config::exempt_origins()?;
+    config::max_in_flight()?;
+    config::run_time()?;
+    Keyring::load()?;
+    let fitness = call.ledger()?.check_fitness()?;
+    let egress = dispatch::check_egress()?;
+    if let Some(fault) = fitness.fault {
+        return Err(Fault::new(
+            fault.cause,
+            format!("Runs are failing. {fault}"),
+        ));
+    }
+    Ok(Diagnosis {
+        egress,
+        is_migrating: fitness.is_migrating,
+    })
 }

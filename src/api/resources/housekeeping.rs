@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{Call, Json, NoQuery, Problem, Result, Route, allow},
-    ledger::parameters,
+    ledger::arguments,
 };
 
 pub fn routes() -> Vec<Route> {
@@ -52,16 +52,13 @@ struct ErasedBatch {
 }
 
 fn get_retention(call: &Call, (): ()) -> Result<Json<Retention>> {
-    Ok(Json(
-        call.ledger()?
-            .json("select hookspin.get_retention()::text", &[])?,
-    ))
+    Ok(Json(call.ledger()?.call("get_retention", arguments![])?))
 }
 
 fn set_retention(call: &Call, Json(retention): Json<Retention>) -> Result<Json<Retention>> {
-    Ok(Json(call.ledger()?.json(
-        "select hookspin.set_retention($1)::text",
-        parameters![retention.days],
+    Ok(Json(call.ledger()?.call(
+        "set_retention",
+        arguments![days => retention.days],
     )?))
 }
 
@@ -74,8 +71,8 @@ fn erase(
             "Nothing was erased: confirm must be the id of the workspace in the path.",
         ));
     }
-    Ok(Json(call.ledger()?.json(
-        "select hookspin.erase_workspace($1)::text",
-        parameters![call.workspace()],
+    Ok(Json(call.ledger()?.call(
+        "erase_workspace",
+        arguments![workspace_id => call.workspace()],
     )?))
 }

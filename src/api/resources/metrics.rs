@@ -2,8 +2,12 @@
 
 use serde::Deserialize;
 
-use super::health::{Backlog, LastRun};
-use crate::api::{Call, Result, Route, Text, allow};
+use super::health::{Backlog, LastRun, diagnose};
+use crate::{
+    api::{Call, Result, Route, Text, allow},
+    fault::Fault,
+    ledger::arguments,
+};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -23,7 +27,41 @@ struct Figures {
     failing: f64,
 }
 
+/// Answers 200 even when the ledger is out of reach, since a failed scrape cannot name its cause.
 fn metrics(call: &Call, (): ()) -> Result<Text> {
+    let figures = read_figures(call);
+    let fault = figures
+        .as_ref()
+        .err()
+        .cloned()
+        .or_else(|| diagnose(call).err());
+    let cause = fault
+        .as_ref()
+        .map(|fault| format!(r#"{{cause="{}"}}"#, fault.cause));
+    let families = [
+        gauge(
+            "healthy",
+            "Whether runs can work, and do.",
+            f64::from(fault.is_none()),
+        ),
+        cause.map_or_else(String::new, |cause| {
+            family(
+                "fault",
+                "gauge",
+                "What keeps runs from working.",
+                &[(&cause, 1.0)],
+            )
+        }),
+        figures.map(ledger_families).unwrap_or_default(),
+    ];
+    Ok(Text(families.concat()))
+}
+
+fn read_figures(call: &Call) -> Result<Figures, Fault> {
+    Ok(call.ledger()?.call("metrics", arguments![])?)
+}
+
+fn ledger_families(figures: Figures) -> String {
     let Figures {
         backlog,
         last_run,
@@ -32,9 +70,7 @@ fn metrics(call: &Call, (): ()) -> Result<Text> {
         duration_ms,
         claiming,
         failing,
-    } = call
-        .ledger()?
-        .json("select hookspin.metrics()::text", &[])?;
+    } = figures;
     // Zero rather than no sample, so that an alert on its age also fires when no run ever started.
     let last_run = last_run.map_or(0, |run| run.seen_at.timestamp());
     let families = [
@@ -62,6 +98,21 @@ fn metrics(call: &Call, (): ()) -> Result<Text> {
             backlog.due as f64,
         ),
         gauge(
+            "deliveries_waiting",
+            "Deliveries that wait for a retry, their turn in an order, or a probe.",
+            backlog.waiting as f64,
+        ),
+        gauge(
+            "deliveries_paused",
+            "Deliveries of paused subscriptions.",
+            backlog.paused as f64,
+        ),
+        gauge(
+            "deliveries_rate_limited",
+            "Deliveries that only a rate limit holds back.",
+            backlog.rate_limited as f64,
+        ),
+        gauge(
             "oldest_due_age_seconds",
             "How long the oldest has been due.",
             backlog.oldest_due_seconds.unwrap_or(0.0),
@@ -83,7 +134,7 @@ fn metrics(call: &Call, (): ()) -> Result<Text> {
             last_run as f64,
         ),
     ];
-    Ok(Text(families.concat()))
+    families.concat()
 }
 
 fn gauge(name: &str, help: &str, value: f64) -> String {

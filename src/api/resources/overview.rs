@@ -7,11 +7,12 @@ use uuid::Uuid;
 
 use super::{
     deliveries::Category,
-    health::{Backlog, LastRun},
+    health::{Backlog, LastRun, diagnose},
 };
 use crate::{
     api::{Call, Json, Query, Result, Route, allow},
-    ledger::parameters,
+    fault::Fault,
+    ledger::arguments,
 };
 
 pub fn routes() -> Vec<Route> {
@@ -34,6 +35,8 @@ struct Span {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Overview {
+    /// Null while all is well.
+    fault: Option<Fault>,
     backlog: Backlog,
     last_run: Option<LastRun>,
     /// Equal periods, oldest first.
@@ -66,8 +69,11 @@ struct FailingEndpoint {
 }
 
 fn overview(call: &Call, Query(span): Query<Span>) -> Result<Json<Overview>> {
-    Ok(Json(call.ledger()?.json(
-        "select hookspin.overview($1)::text",
-        parameters![span.hours.unwrap_or(24)],
-    )?))
+    let figures = call
+        .ledger()?
+        .call("overview", arguments![hours => span.hours.unwrap_or(24)])?;
+    Ok(Json(Overview {
+        fault: diagnose(call).err(),
+        ..figures
+    }))
 }

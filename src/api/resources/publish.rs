@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use crate::{
     api::{Accepted, Call, Input, Json, Operation, Problem, Result, Route, allow},
-    ledger::{ParameterValue, parameters},
+    ledger::{Argument, arguments},
 };
 
 /// The largest payload, and room for the fields around it.
@@ -100,18 +100,11 @@ fn publish(
             "The Idempotency-Key header and idempotencyKey differ: give one of them.",
         ));
     }
-    let id = store(
+    store_one(
         call,
-        "select hookspin.publish_one($1, $2, $3, $4, $5)::text",
-        parameters![
-            call.workspace(),
-            event.event_type.trim_matches(' '),
-            into_text(event.payload),
-            header.key.or(event.idempotency_key),
-            event.ordering_key,
-        ],
-    )?;
-    Ok(Accepted(PublishedEvent { id }))
+        "publish_one",
+        arguments![workspace_id => call.workspace(), event_type => event.event_type.trim_matches(' '), payload => into_text(event.payload), idempotency_key => header.key.or(event.idempotency_key), ordering_key => event.ordering_key],
+    )
 }
 
 fn publish_batch(
@@ -148,14 +141,8 @@ fn publish_batch(
     }
     let ids: Vec<Uuid> = store(
         call,
-        "select hookspin.publish_batch($1, $2, $3, $4, $5)::text",
-        parameters![
-            call.workspace(),
-            types,
-            payloads,
-            idempotency_keys,
-            ordering_keys
-        ],
+        "publish_batch",
+        arguments![workspace_id => call.workspace(), event_types => types, payloads => payloads, idempotency_keys => idempotency_keys, ordering_keys => ordering_keys],
     )?;
     Ok(Accepted(PublishedBatch {
         data: ids.into_iter().map(|id| PublishedEvent { id }).collect(),
@@ -166,14 +153,23 @@ fn into_text(payload: Box<RawValue>) -> String {
     Box::<str>::from(payload).into()
 }
 
-fn store<T: DeserializeOwned>(call: &Call, sql: &str, parameters: &[ParameterValue]) -> Result<T> {
+pub fn store_one(
+    call: &Call,
+    function: &str,
+    arguments: Vec<Argument>,
+) -> Result<Accepted<PublishedEvent>> {
+    let id = store(call, function, arguments)?;
+    Ok(Accepted(PublishedEvent { id }))
+}
+
+fn store<T: DeserializeOwned>(call: &Call, function: &str, arguments: Vec<Argument>) -> Result<T> {
     #[derive(Deserialize)]
     struct Outcome<T> {
         stored: T,
         attended: bool,
     }
 
-    let Outcome { stored, attended } = call.ledger()?.json(sql, parameters)?;
+    let Outcome { stored, attended } = call.ledger()?.call(function, arguments)?;
     if !attended {
         call.run_afterwards();
     }

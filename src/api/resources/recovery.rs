@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use crate::{
     api::{Call, Json, Result, Route, allow},
-    ledger::parameters,
+    ledger::arguments,
 };
 
 pub fn routes() -> Vec<Route> {
@@ -43,9 +43,8 @@ struct RecoveredBatch {
 
 fn recover(call: &Call, Json(recovery): Json<Recovery>) -> Result<Json<RecoveredBatch>> {
     let id = call.uuid("id")?;
-    let batch: RecoveredBatch = call.ledger()?.json(
-        "select hookspin.recover($1, $2, $3::text::uuid, $4::text::timestamptz, $5::text::uuid)::text",
-        parameters![call.caller.kind(), call.workspace(), id, recovery.since, recovery.cursor],
+    let batch: RecoveredBatch = call.ledger()?.call(
+        "recover", arguments![caller => call.caller.kind(), workspace_id => call.workspace(), subscription_id => id, since => recovery.since, cursor => recovery.cursor],
     )?;
     if batch.queued > 0 {
         call.run_afterwards();

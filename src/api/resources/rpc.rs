@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::{
     api::{Call, Json, NoContent, Result, Route, allow, user::User},
-    ledger::{AsJson, parameters},
+    ledger::{AsJson, arguments},
 };
 
 pub fn routes() -> Vec<Route> {
@@ -110,10 +110,9 @@ fn call_as_user<T: DeserializeOwned>(
     name: &str,
     input: (User, Json<impl Serialize>),
 ) -> Result<T> {
-    const SQL: &str = "select hookspin.call_as_user($1::text::json, $2, $3::text::json)::text";
     let (user, Json(arguments)) = input;
-    Ok(call.ledger()?.json(
-        SQL,
-        parameters![AsJson(user.claims), name, AsJson(arguments)],
+    Ok(call.ledger()?.call(
+        "act_as_user",
+        arguments![claims => AsJson(user.claims), name => name, arguments => AsJson(arguments)],
     )?)
 }

@@ -7,6 +7,7 @@ use crate::{
     api::{Accepted, Call, Json, Operation, Output, Query, Result, Route, allow},
     dispatch::{self, Counts, Mode},
     host::inbound::Response,
+    ledger::arguments,
 };
 
 pub fn routes() -> Vec<Route> {
@@ -86,8 +87,5 @@ struct RunStatus {
 }
 
 fn status(call: &Call, (): ()) -> Result<Json<RunStatus>> {
-    Ok(Json(
-        call.ledger()?
-            .json("select hookspin.run_status()::text", &[])?,
-    ))
+    Ok(Json(call.ledger()?.call("run_status", arguments![])?))
 }

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use crate::{
     api::{Call, Json, Problem, Result, Route, allow},
-    ledger::{AsJson, parameters},
+    ledger::{AsJson, arguments},
     secrets::{Keyring, Purpose},
 };
 
@@ -38,10 +38,8 @@ struct ResealProgress {
 fn reseal(call: &Call, (): ()) -> Result<Json<ResealProgress>> {
     let keyring = Keyring::load()?;
     let ledger = call.ledger()?;
-    let batch: Vec<StaleSeal> = ledger.json(
-        "select hookspin.list_stale_seals($1)::text",
-        parameters![keyring.ids()],
-    )?;
+    let batch: Vec<StaleSeal> =
+        ledger.call("list_stale_seals", arguments![key_ids => keyring.ids()])?;
     let change = |stale: &StaleSeal| {
         let text = keyring.open(&stale.workspace_id, stale.purpose, &stale.sealed)?;
         let after = keyring.seal(&stale.workspace_id, stale.purpose, &text);
@@ -63,8 +61,8 @@ fn reseal(call: &Call, (): ()) -> Result<Json<ResealProgress>> {
             ),
         ));
     }
-    Ok(Json(ledger.json(
-        "select hookspin.reseal($1, $2::text::jsonb)::text",
-        parameters![keyring.ids(), AsJson(changes)],
+    Ok(Json(ledger.call(
+        "reseal",
+        arguments![key_ids => keyring.ids(), changes => AsJson(changes)],
     )?))
 }

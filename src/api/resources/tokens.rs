@@ -10,7 +10,7 @@ use crate::{
         token::{self, Access, Grant},
     },
     host,
-    ledger::parameters,
+    ledger::arguments,
 };
 
 const DEFAULT_SECONDS: u32 = 3600;
@@ -76,10 +76,8 @@ struct CallerDescription {
 }
 
 fn mint_workspace_token(call: &Call, Json(new): Json<NewWorkspaceToken>) -> Result<Created<Token>> {
-    call.ledger()?.execute(
-        "select hookspin.check_tenant($1)",
-        parameters![call.workspace()],
-    )?;
+    call.ledger()?
+        .call::<()>("check_tenant", arguments![workspace_id => call.workspace()])?;
     mint(
         Grant::Workspace {
             workspace: call.workspace().to_owned(),

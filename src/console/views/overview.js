@@ -31,19 +31,27 @@ function figures({ backlog, lastRun, series }) {
   const attempts = succeeded + failed;
   const share = (failed / attempts).toLocaleString(undefined, { style: "percent", maximumSignificantDigits: 2 });
   const age = backlog.due > 0 ? `Oldest ${roughSpan(backlog.oldestDueSeconds ?? 0)}` : "Nothing due";
+  const others = Object.entries({
+    waiting: backlog.waiting,
+    paused: backlog.paused,
+    "rate-limited": backlog.rateLimited,
+  })
+    .filter(([, size]) => size > 0)
+    .map(([label, size]) => `${number(size)} ${label}`);
   const runState = lastRun && `Started ${count(lastRun.claimed, "attempt")}`;
   return el(
     "dl",
     { class: "figures" },
     figure("Delivered", number(succeeded), `In ${count(attempts, "attempt")}`),
     figure("Failed attempts", number(failed), attempts > 0 ? `${share} of all attempts` : "No attempts"),
-    figure("Backlog", number(backlog.due), `${age} · ${number(backlog.inFlight)} in flight`),
+    figure("Backlog", number(backlog.due), [age, `${number(backlog.inFlight)} in flight`, ...others].join(" · ")),
     figure("Last run", lastRun ? relativeTime(lastRun.seenAt) : "Never", runState ?? "Nothing is being sent"),
   );
 }
 
 /** @param {Overview} overview */
-function schedulerWarning({ lastRun }) {
+function runWarning({ fault, lastRun }) {
+  if (fault) return notice("bad", "Deliveries are not being sent", fault.message);
   if (lastRun && secondsUntil(lastRun.seenAt) > -SILENT_SECONDS) return null;
   const advice = [
     "Deliveries wait until one does. Start ",
@@ -135,7 +143,7 @@ export async function overviewView(page) {
     const href = page.link("overview", { hours: value });
     return el("a", { id: `hours-${value}`, href, "aria-current": value === hours && "true" }, label);
   });
-  const warning = schedulerWarning(overview);
+  const warning = runWarning(overview);
   return {
     title: "Overview",
     content: [

@@ -15,7 +15,7 @@ use self::settings::{NewSubscription, RateLimit, SubscriptionChange};
 pub use self::{secret::SealedSecret, settings::clean_url};
 use crate::{
     api::{Call, Created, Json, NoContent, Page, Paging, Result, Route, allow},
-    ledger::{AsJson, parameters},
+    ledger::{AsJson, arguments},
     secrets::Keyring,
     signing::Contract,
 };
@@ -154,16 +154,8 @@ fn create(call: &Call, Json(new): Json<NewSubscription>) -> Result<Created<Creat
     let contract = new.contract.unwrap_or(Contract::Standard);
     let settings = new.for_ledger(call.workspace(), contract)?;
     let secret = SealedSecret::new(call.workspace(), contract, new.secret)?;
-    let subscription = call.ledger()?.json(
-        "select hookspin.create_subscription($1, $2, $3, $4::text::jsonb, $5, $6)::text",
-        parameters![
-            call.workspace(),
-            call.caller.kind(),
-            contract.name(),
-            AsJson(settings),
-            secret.sealed,
-            secret.key_ids
-        ],
+    let subscription = call.ledger()?.call(
+        "create_subscription", arguments![workspace_id => call.workspace(), caller => call.caller.kind(), contract => contract.name(), settings => AsJson(settings), sealed_secret => secret.sealed, key_ids => secret.key_ids],
     )?;
     Ok(Created(CreatedSubscription {
         subscription,
@@ -201,9 +193,8 @@ impl FromStr for Cursor {
 
 fn list(call: &Call, paging: Paging) -> Result<Json<Page<Subscription>>> {
     let (before_time, before_id) = paging.cursor()?.map(|Cursor(time, id)| (time, id)).unzip();
-    let found = call.ledger()?.json(
-        "select hookspin.list_subscriptions($1, $2, $3::text::timestamptz, $4::text::uuid, $5)::text",
-        parameters![call.workspace(), call.caller.kind(), before_time, before_id, paging.fetch_count()],
+    let found = call.ledger()?.call(
+        "list_subscriptions", arguments![workspace_id => call.workspace(), caller => call.caller.kind(), before_time => before_time, before_id => before_id, how_many => paging.fetch_count()],
     )?;
     Ok(Json(paging.page(found, |last: &Subscription| {
         Cursor(last.created_at, last.id)
@@ -212,9 +203,9 @@ fn list(call: &Call, paging: Paging) -> Result<Json<Page<Subscription>>> {
 
 fn find(call: &Call) -> Result<Subscription> {
     let id = call.uuid("id")?;
-    Ok(call.ledger()?.json(
-        "select hookspin.get_subscription($1, $2::text::uuid, $3)::text",
-        parameters![call.workspace(), id, call.caller.kind()],
+    Ok(call.ledger()?.call(
+        "get_subscription",
+        arguments![workspace_id => call.workspace(), id => id, caller => call.caller.kind()],
     )?)
 }
 
@@ -225,23 +216,15 @@ fn get(call: &Call, (): ()) -> Result<Json<Subscription>> {
 fn update(call: &Call, Json(change): Json<SubscriptionChange>) -> Result<Json<Subscription>> {
     let Subscription { id, contract, .. } = find(call)?;
     let settings = change.for_ledger(call.workspace(), contract)?;
-    Ok(Json(call.ledger()?.json(
-        "select hookspin.update_subscription($1, $2::text::uuid, $3, $4::text::jsonb, $5)::text",
-        parameters![
-            call.workspace(),
-            id,
-            call.caller.kind(),
-            AsJson(settings),
-            Keyring::load()?.ids()
-        ],
+    Ok(Json(call.ledger()?.call(
+        "update_subscription", arguments![workspace_id => call.workspace(), id => id, caller => call.caller.kind(), settings => AsJson(settings), key_ids => Keyring::load()?.ids()],
     )?))
 }
 
 fn set_state<T: DeserializeOwned>(call: &Call, state: &str) -> Result<T> {
     let id = call.uuid("id")?;
-    Ok(call.ledger()?.json(
-        "select hookspin.set_subscription_state($1, $2::text::uuid, $3, $4::text::hookspin.subscription_state)::text",
-        parameters![call.workspace(), id, call.caller.kind(), state],
+    Ok(call.ledger()?.call(
+        "set_subscription_state", arguments![workspace_id => call.workspace(), id => id, caller => call.caller.kind(), state => state],
     )?)
 }
 

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{Call, Json, Problem, Result},
-    config::{self, Key},
+    config::Key,
     host,
-    ledger::parameters,
+    ledger::arguments,
     secrets::{Keyring, Purpose, is_among},
     signing::Contract,
 };
@@ -23,7 +23,7 @@ impl SealedSecret {
     /// Seals the given secret, or a new one.
     pub fn new(workspace_id: &str, contract: Contract, given: Option<String>) -> Result<Self> {
         let plain = match given {
-            Some(given) => config::unquoted(&given).to_owned(),
+            Some(given) => hookspin_api::unquoted(&given).to_owned(),
             None => contract.new_secret(host::random()),
         };
         contract.check_secret(&plain).map_err(Problem::invalid)?;
@@ -65,16 +65,8 @@ pub fn rotate(call: &Call, Json(rotation): Json<Rotation>) -> Result<Json<Rotate
         sealed,
         key_ids,
     } = SealedSecret::new(call.workspace(), subscription.contract, rotation.secret)?;
-    call.ledger()?.execute(
-        "select hookspin.rotate_secret($1, $2::text::uuid, $3, $4, $5, $6)",
-        parameters![
-            call.workspace(),
-            subscription.id,
-            call.caller.kind(),
-            sealed,
-            key_ids,
-            rotation.grace_seconds
-        ],
+    call.ledger()?.call::<()>(
+        "rotate_secret", arguments![workspace_id => call.workspace(), id => subscription.id, caller => call.caller.kind(), sealed_secret => sealed, key_ids => key_ids, grace_seconds => rotation.grace_seconds],
     )?;
     Ok(Json(RotatedSecret { secret: plain }))
 }

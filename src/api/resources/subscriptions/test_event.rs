@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::{
     api::{Call, Json, Problem, Result},
     dispatch,
-    ledger::parameters,
+    ledger::arguments,
 };
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -26,10 +26,8 @@ pub fn send(call: &Call, (): ()) -> Result<Json<TestResult>> {
     let subscription = super::find(call)?;
     let ledger = call.ledger()?;
     let delivery_id = dispatch::send_test_event(ledger, call.workspace(), subscription.id)?;
-    let result: Option<TestResult> = ledger.json(
-        "select hookspin.get_test_result($1::text::uuid)::text",
-        parameters![delivery_id],
-    )?;
+    let result: Option<TestResult> =
+        ledger.call("get_test_result", arguments![delivery_id => delivery_id])?;
     result
         .map(Json)
         .ok_or_else(|| Problem::new(503, "The test event's result was not recorded: try again."))

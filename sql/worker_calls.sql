@@ -1,0 +1,12 @@
+-- The functions that the component calls. install/worker_calls.sql says how it reaches them.
+select hookspin.install_worker_calls(array[
+    'begin_run', 'exchange', 'end_run', 'tidy', 'run_status', 'record_run_fault',
+    'publish_one', 'publish_batch', 'publish_one_run_event', 'publish_one_task_event',
+    'create_subscription', 'get_subscription', 'list_subscriptions', 'update_subscription', 'set_subscription_state',
+    'provision_subscription', 'rotate_secret', 'lease_test_event', 'get_test_result',
+    'list_events', 'get_event', 'list_deliveries', 'get_delivery', 'list_attempts',
+    'replay_delivery', 'cancel_delivery', 'recover',
+    'check_fitness', 'activity_now', 'metrics', 'overview',
+    'get_retention', 'set_retention', 'erase_workspace', 'list_stale_seals', 'reseal',
+    'check_tenant', 'act_as_user'
+]);

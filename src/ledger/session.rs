@@ -1,0 +1,89 @@
+//! One connection out of Spin's pool, replaced whenever it cannot serve.
+
+use std::cell::RefCell;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use spin_sdk::pg4::{Connection, DbValue, ParameterValue};
+
+use super::LedgerError;
+use crate::{fault::Cause, host};
+
+/// The server closes idle sessions, and the pool tests a connection only as it hands it out.
+const LONGEST_IDLE: Duration = Duration::from_millis(500);
+/// How long a call waits its turn when the login has all the connections that it may have.
+const LONGEST_QUEUEING: Duration = Duration::from_secs(15);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(800);
+/// The size of Spin's pool, all of which may be stale.
+const MOST_STALE_SESSIONS: usize = 64;
+
+pub struct Session {
+    address: String,
+    /// The connection, and when it was last used.
+    held: RefCell<Option<(Connection, Instant)>>,
+}
+
+impl Session {
+    pub fn new(address: String) -> Self {
+        Self {
+            address,
+            held: RefCell::default(),
+        }
+    }
+
+    /// The statement must yield a row: on Spin 4, a query that yields none never returns.
+    pub fn row(
+        &self,
+        sql: &str,
+        parameters: &[ParameterValue],
+    ) -> Result<Vec<DbValue>, LedgerError> {
+        let mut ended_sessions = 0;
+        loop {
+            let connection = match self
+                .held
+                .take()
+                .filter(|(_, used_at)| used_at.elapsed() < LONGEST_IDLE)
+            {
+                Some((connection, _)) => connection,
+                None => self.connect()?,
+            };
+            let error: LedgerError = match connection.query(sql, parameters) {
+                Ok(mut result) => {
+                    self.held.replace(Some((connection, Instant::now())));
+                    return result.rows.pop().ok_or_else(LedgerError::unknown_schema);
+                }
+                Err(error) => error.into(),
+            };
+            if !(error.has_cause(Cause::ReadOnly)
+                && ended_sessions < MOST_STALE_SESSIONS
+                && end_if_stale(&connection))
+            {
+                return Err(error);
+            }
+            ended_sessions += 1;
+        }
+    }
+
+    fn connect(&self) -> Result<Connection, LedgerError> {
+        let started = Instant::now();
+        let mut pause = FIRST_PAUSE;
+        loop {
+            match Connection::open(&self.address).map_err(LedgerError::from) {
+                Err(error)
+                    if error.has_cause(Cause::Busy) && started.elapsed() < LONGEST_QUEUEING => {}
+                result => return result,
+            }
+            // The jitter keeps a crowd from coming back together.
+            let [jitter] = host::random();
+            thread::sleep(pause / 2 + pause * jitter.into() / 256);
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+}
+
+/// Returns whether the session has ended, in which case a new one may be able to write.
+fn end_if_stale(connection: &Connection) -> bool {
+    let ending = connection.execute("select hookspin.end_stale_session()", &[]);
+    ending.is_err_and(|error| LedgerError::from(error).has_cause(Cause::Connection))
+}

@@ -1,0 +1,110 @@
+"""Ledgers that share a cluster, and ledgers that were copied."""
+
+import re
+
+import pytest
+
+from support import builds
+from support.agents import sqlstate
+from support.database import OWNER, WORKER, Database
+from support.worker import KEY_ID, Worker, publish, subscribe
+
+ROUTINES = """
+select format('%%s hookspin.%%s(%%s)', case prokind when 'p' then 'call' else 'select' end, proname, (
+    select string_agg('null::' || regexp_replace(type::regtype::text, '^any.*', 'text'), ', ' order by place)
+    from unnest(case prokind when 'p' then coalesce(proallargtypes, proargtypes) else proargtypes end)
+        with ordinality as argument (type, place)
+))
+from pg_proc where pronamespace = 'hookspin'::regnamespace and (prosecdef or proname ~ '^call_')
+    and prorettype <> 'trigger'::regtype and has_function_privilege(%s, oid, 'execute')
+"""
+AS_COMPONENT = "select hookspin.worker_list_events('api', 'acme', worker_key_ids => %s)"
+
+
+@pytest.fixture
+def stranger(cluster):
+    """The component of another ledger in the cluster."""
+    cluster.execute("create role stranger login in role hookspin_worker")
+    yield "stranger"
+    cluster.execute("drop role stranger")
+
+
+def test_another_ledgers_component_can_call_nothing(db, stranger):
+    db.connect(OWNER).execute("select hookspin.set_workers(%s)", [WORKER])
+    theirs = db.log_in(stranger)
+    statements = db.column(ROUTINES, [stranger])
+    assert {sqlstate(theirs.execute, statement) for statement in statements} == {"HS003"}
+    assert sqlstate(theirs.execute, AS_COMPONENT, [[KEY_ID]]) == "HS003"
+    assert sqlstate(db.log_in(WORKER).execute, AS_COMPONENT, [None]) is None
+
+
+def test_a_ledger_that_names_no_worker_adopts_the_first_with_its_sealing_key(db, stranger):
+    subscribe(db)
+    theirs, ours = db.log_in(stranger), db.log_in(WORKER)
+    assert [sqlstate(theirs.execute, AS_COMPONENT, [keys]) for keys in (None, [], ["other"])] == [
+        "HS003",
+        "HS002",
+        "HS002",
+    ]
+    assert sqlstate(ours.execute, AS_COMPONENT, [[KEY_ID]]) is None
+    assert sqlstate(theirs.execute, AS_COMPONENT, [[KEY_ID]]) == "HS003"
+
+
+def test_a_clone_of_a_template_keeps_its_worker(cluster, db):
+    db.execute("select hookspin.set_workers(%s)", [WORKER])
+    db.close()
+    cluster.execute(f"create database clone template {db.name}")
+    with Database(cluster, "clone") as clone:
+        assert sqlstate(clone.log_in(WORKER).execute, AS_COMPONENT, [None]) is None
+
+
+def test_a_restore_without_privileges_gives_public_nothing_until_migrate_mends_it(db, empty_db):
+    db.migrate()
+    subscribe(db)
+    empty_db.restore(db, "--no-acl")
+    empty_db.execute("grant usage on schema hookspin to public")
+    anyone = empty_db.connect("pg_signal_backend")
+    anyone.execute(
+        """set request.jwt.claims = '{"role": "authenticated", "sub": "00000000-0000-0000-0000-000000000000"}'"""
+    )
+    # These three look at their arguments first.
+    an_id = "gen_random_uuid()"
+    statements = [
+        f"select hookspin.next_attempt_at({an_id}, 'ready', now())",
+        f"select hookspin.publish_run_event({an_id}, 'run.failed', {an_id}, {an_id}, 1, 'A')",
+        f"select hookspin.publish_task_event({an_id}, 'task.updated', {an_id}, 1, {an_id}, null, null)",
+    ]
+    written = tuple(statement.partition("(")[0] for statement in statements)
+    statements += [
+        statement for statement in empty_db.column(ROUTINES, ["public"]) if not statement.startswith(written)
+    ]
+    outcomes = {statement: sqlstate(anyone.execute, statement) for statement in statements}
+    assert {statement: code for statement, code in outcomes.items() if code not in ("42501", "HS003")} == {}
+    # The application goes on meanwhile.
+    empty_db.connect("hookspin_publisher").execute("select hookspin.publish('acme', 'a', '{}')")
+
+    empty_db.migrate()
+    mended, original = (
+        re.findall("(?m)^(?:GRANT|REVOKE) .*", each.dump("--schema=hookspin")) for each in (empty_db, db)
+    )
+    assert sorted(mended) == sorted(original)
+    assert len(Worker(empty_db).drain()) == 1
+
+
+def test_a_schema_only_dump_becomes_a_working_ledger(db, empty_db):
+    db.migrate()
+    empty_db.restore(db, "--schema-only")
+    empty_db.migrate()
+    subscribe(empty_db)
+    publish(empty_db)
+    assert len(Worker(empty_db).drain()) == 1
+    assert empty_db.one("select hookspin.set_retention(3)") == {"days": 3}
+
+
+def test_migrating_calls_nobodys_look_alike(empty_db):
+    empty_db.execute(
+        """create function public.format(text, text, text, text) returns text language plpgsql
+        as $$ begin raise 'called'; end $$"""
+    )
+    empty_db.connect(OWNER).execute(builds.install_sql())
+    assert publish(empty_db)
