@@ -1,4 +1,5 @@
 -- What is outside the ledger and depends on it. `is_dropped` says that it goes with the schema.
+-- $1 is the install script: a table or view in the schema that it does not name is the user's.
 -- A function whose body is kept as text stays, and fails when it is next called.
 with recursive doomed (classid, objid, objsubid) as (
     select 'pg_namespace'::regclass::oid, 'hookspin'::regnamespace::oid, 0
@@ -21,6 +22,8 @@ where not exists (
     )
     and (
         coalesce(object.schema, address.object_names[1]) not in ('hookspin', 'pg_toast')
+        or classid = 'pg_publication_rel'::regclass
+        or (object.type ~ '(table|view)$' and strpos($1, object.identity) = 0)
         or exists (
             select from pg_trigger join pg_proc on pg_proc.oid = tgfoid
             where classid = pg_trigger.tableoid and objid = pg_trigger.oid and pronamespace <> 'hookspin'::regnamespace

@@ -41,7 +41,6 @@ begin
         if (at between run.swept_at and run.swept_at + interval '1 second') is not true then
             closings := closings || hookspin.recover_expired_leases();
             perform hookspin.destroy_expired_secrets();
-            perform hookspin.clear_run_fault(run.started_at, at);
             run.swept_at := at;
             changed := true;
         end if;
@@ -61,6 +60,9 @@ begin
         end if;
     end if;
 
+    if run.swept_at = at or cardinality(closings) > 0 then
+        perform hookspin.clear_run_fault(run.started_at, cardinality(closings) > 0, at);
+    end if;
     if run_id is not null and (changed or cardinality(picks) + cardinality(closings) > 0) then
         -- A run that was frozen for long has been folded away, and comes back.
         insert into hookspin.runs as saved (

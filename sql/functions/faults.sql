@@ -1,22 +1,24 @@
 -- Whether runs are failing, and why. A run records the fault that stops it, and a run that works
 -- clears it.
 
-create or replace function hookspin.record_run_fault(cause text, message text) returns void
+create or replace function hookspin.record_run_fault(cause text, message text, was_recording boolean default false) returns void
 language plpgsql as $$
 begin
-    insert into hookspin.run_fault (cause, message, failed_at) values (cause, message, hookspin.clock())
-    on conflict (only_row) do update set cause = excluded.cause, message = excluded.message, failed_at = excluded.failed_at;
+    insert into hookspin.run_fault (cause, message, was_recording, failed_at) values (cause, message, was_recording, hookspin.clock())
+    on conflict (only_row) do update set
+        cause = excluded.cause, message = excluded.message, was_recording = excluded.was_recording, failed_at = excluded.failed_at;
 end $$;
 
 -- A run that began before the fault must outlast it, since the fault may be about to reach it too.
 -- A pooler loses statements only now and then, so one good exchange does not show that it is mended.
-create or replace function hookspin.clear_run_fault(run_started_at timestamptz, at timestamptz) returns void
+create or replace function hookspin.clear_run_fault(run_started_at timestamptz, has_recorded boolean, at timestamptz) returns void
 language plpgsql as $$
 begin
     delete from hookspin.run_fault where only_row = (
         select only_row from hookspin.run_fault
-        where failed_at > at + interval '1 second' or failed_at <= case cause
-            when 'pooler' then at - interval '1 minute'
+        where failed_at > at + interval '1 second' or failed_at <= case
+            when cause = 'pooler' then at - interval '1 minute'
+            when cause = 'database' and was_recording and not has_recorded then '-infinity'
             else greatest(run_started_at, at - interval '2 seconds')
         end
         for update skip locked

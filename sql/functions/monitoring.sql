@@ -21,8 +21,8 @@ begin
             select queued.in_flight, queued.total - queued.in_flight as unsent, admitted.by_breaker,
                 least(admitted.by_breaker, admitted.by_rate) as due,
                 case when hookspin.stop_reason(facts.subscription) is null then (facts.subscription).state end as state,
-                -- Behind a breaker or a rate limit, work has been free to go only since it opened.
-                greatest(queued.oldest, lane.probe_at, lane.claimed_at[cardinality(lane.claimed_at)]) as due_since
+                -- After a pause, a breaker or a rate limit, work has been free to go only since it opened.
+                greatest(queued.oldest, (facts.subscription).updated_at, lane.probe_at, lane.claimed_at[cardinality(lane.claimed_at)]) as due_since
             from queued, hookspin.lane_facts(queued.subscription_id) as facts, lateral (select (facts.lane).*) as lane,
                 lateral (
                     select coalesce((facts.subscription).rate_count, (facts.contract).default_rate_count) as count,

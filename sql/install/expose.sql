@@ -6,7 +6,6 @@ declare
     target constant regnamespace := to_regnamespace(quote_ident(schema_name));
     wrapper record;
     existing regprocedure;
-    grantee text;
 begin
     if has_schema_privilege(target, 'usage') is not true then
         raise exception 'the schema to expose the admin functions in does not exist, or this role may not use it';
@@ -39,20 +38,34 @@ begin
             'create or replace function %1$s.%2$s(%3$s) returns %4$s '
             'language sql security definer set search_path = pg_catalog, pg_temp as $body$ select hookspin.%2$s(%5$s) $body$',
             target, wrapper.name, wrapper.parameters, wrapper.result, wrapper.arguments);
-
-        -- Any login can set request.jwt.claims, so every default grant goes and only the role that the
-        -- API switches to after it has verified a token may call these.
-        existing := format('%s.%s', target, wrapper.name)::regproc;
-        execute format('revoke all on function %s from public', existing);
-        for grantee in
-            select granted.grantee::regrole from pg_proc, aclexplode(proacl) as granted
-            where pg_proc.oid = existing and granted.grantee <> proowner
-        loop
-            execute format('revoke all on function %s from %s', existing, grantee);
-        end loop;
-        execute format('grant execute on function %s to authenticated', existing);
+        execute format('grant execute on function %s.%s to authenticated', target, wrapper.name);
     end loop;
 
     -- PostgREST reads its list of functions again when it hears this.
     notify pgrst, 'reload schema';
+end $$;
+
+-- Any login can set request.jwt.claims, so only the role that the API switches to after it has verified a
+-- token may call the wrappers. Creating or restoring them gives others default grants, which go here.
+create function hookspin.install_guard_wrappers() returns void
+language plpgsql as $$
+declare
+    unwanted record;
+begin
+    for unwanted in
+        select pg_proc.oid::regprocedure as wrapper, granted.grantee
+        from pg_proc, aclexplode(coalesce(proacl, acldefault('f', proowner))) as granted
+        where prosecdef and proname ~ '_webhook_' and starts_with(prosrc, ' select hookspin.' || proname || '(')
+            and granted.grantee <> proowner
+            and granted.grantee is distinct from to_regrole('authenticated')
+            and (granted.grantee = 0 or granted.grantee in (
+                select (aclexplode(defaclacl)).grantee from pg_default_acl where defaclrole = proowner
+            ))
+    loop
+        execute format('revoke all on function %s from %s', unwanted.wrapper,
+            case unwanted.grantee when 0 then 'public' else unwanted.grantee::regrole::text end);
+        if to_regrole('authenticated') is not null then
+            execute format('grant execute on function %s to authenticated', unwanted.wrapper);
+        end if;
+    end loop;
 end $$;

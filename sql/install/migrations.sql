@@ -19,7 +19,9 @@ begin
         raise object_not_in_prerequisite_state using message = format(
             'the ledger is at version %s and this release knows only version %s: use a newer hookspin',
             installed_version, cardinality(checksums));
-    elsif string_to_array(installed_release, '.')::integer[] > string_to_array(release, '.')::integer[] then
+    elsif string_to_array(substring(installed_release, '^[0-9.]+'), '.')::integer[]
+        > string_to_array(substring(release, '^[0-9.]+'), '.')::integer[]
+    then
         raise object_not_in_prerequisite_state using message = format(
             'the ledger has the functions of Hookspin %s and this is %s: use a newer hookspin', installed_release, release);
     end if;
@@ -59,6 +61,9 @@ declare
     moved bigint;
 begin
     if not is_batch then
+        if hookspin.unfinished_index(statement) is not null then
+            execute 'drop index ' || hookspin.unfinished_index(statement);
+        end if;
         execute regexp_replace(statement, ' concurrently', '');
         return;
     end if;

@@ -34,3 +34,15 @@ create table if not exists hookspin.migrations (
     version integer primary key,
     applied_at timestamptz not null default now()
 );
+
+-- What a migration makes must belong to the ledger's owner, whose rights its definers run with.
+do $$
+declare
+    owner constant name := (select pg_get_userbyid(relowner) from pg_class where oid = 'hookspin.migrations'::regclass);
+begin
+    if owner <> current_user then
+        perform set_config('role', owner, true);
+    end if;
+exception when insufficient_privilege then
+    raise insufficient_privilege using message = format('the ledger belongs to the role %s: migrate as that role', owner);
+end $$;

@@ -19,18 +19,22 @@ language sql stable as $$
         granted.privilege_type, granted.is_grantable,
         granted.grantee::regrole::text in ('hookspin_publisher', 'hookspin_authority', 'hookspin_worker', 'hookspin_reader'),
         granted.grantee = 0
-            or granted.grantee in (select (aclexplode(defaclacl)).grantee from pg_default_acl where defaclrole = owner)
+            or granted.grantee in (
+                select (aclexplode(defaclacl)).grantee from pg_default_acl
+                where defaclrole = owner and defaclnamespace in (0, 'hookspin'::regnamespace)
+            )
     from objects, aclexplode(acl) as granted
     where granted.grantee <> owner
 $$;
 
--- What users have granted. Once PUBLIC can execute a private function, as after a restore without
--- privileges, the unasked grants are not theirs.
+-- What users have granted. An unasked grantee that also holds something private got it all from a
+-- restore, and one in a new ledger from the schema's creation.
 create function hookspin.install_users_grants() returns jsonb
 language sql stable as $$
-    select coalesce(jsonb_agg(granted), '[]') from hookspin.install_privileges() as granted
-    where not is_ours and not (is_unasked and coalesce(
-        has_function_privilege('public', to_regprocedure('hookspin.refuse(text, text)'), 'execute'), true
+    with granted as (select * from hookspin.install_privileges())
+    select coalesce(jsonb_agg(granted), '[]') from granted
+    where not is_ours and not (is_unasked and (
+        to_regclass('hookspin.secrets') is null or grantee in (select grantee from granted where name in ('refuse', 'secrets'))
     ))
 $$;
 

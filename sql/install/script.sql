@@ -12,7 +12,7 @@ begin
     perform pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     callers_settings := (
         select jsonb_object_agg(name, current_setting(name))
-        from unnest('{lock_timeout, client_min_messages, check_function_bodies, quote_all_identifiers}'::text[]) as name
+        from unnest('{lock_timeout, client_min_messages, check_function_bodies, quote_all_identifiers, role}'::text[]) as name
     );
     -- Publishers queue behind a lock that is being waited for. This is also shorter than the
     -- deadlock timeout, so the migration is the one that gives way.

@@ -18,5 +18,7 @@ create table hookspin.run_fault (
     only_row boolean primary key default true constraint run_fault_has_one_row check (only_row),
     cause text not null,
     message text not null,
+    -- Whether the call held results. If so, only one that records some shows that it is mended.
+    was_recording boolean not null,
     failed_at timestamptz not null
 );

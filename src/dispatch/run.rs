@@ -43,7 +43,7 @@ impl<'a> Run<'a> {
         let registered = ledger
             .begin_run(max_budget, linger, mode == Mode::IfUnattended)
             .map_err(Fault::from)
-            .inspect_err(|fault| ledger.record_run_fault(fault))?;
+            .inspect_err(|fault| ledger.record_run_fault(fault, false))?;
         Ok(registered.id.map(|id| Self {
             id,
             ledger,
@@ -88,7 +88,8 @@ impl<'a> Run<'a> {
                     self.pace.pause_after(&exchange)
                 }
                 Err(error) => {
-                    self.fault.get_or_insert(error.into());
+                    let fault = self.fault.get_or_insert(error.into());
+                    self.ledger.record_run_fault(fault, has_outcomes);
                     RECONNECT_PAUSE
                 }
             };
@@ -96,9 +97,6 @@ impl<'a> Run<'a> {
                 tidy_at = asked_at + self.tidy();
             }
             self.collect(pause, has_failed);
-        }
-        if let Some(fault) = &self.fault {
-            self.ledger.record_run_fault(fault);
         }
         // A run that is no longer seen counts as ended anyway.
         let _ = self.ledger.end_run(&self.id);

@@ -105,7 +105,10 @@ fn from_sqlstate(code: &str, message: String) -> LedgerError {
         "HS001" => fault(Cause::Schema, message),
         "HS002" => fault(Cause::SealingKey, message),
         "HS003" => fault(Cause::Privileges, message),
-        "3F000" | "42883" | "42P01" | "42703" | "42704" => LedgerError::unknown_schema(),
+        // Anything else that is missing was named by a trigger of the user's.
+        "3F000" | "42883" | "42P01" | "42703" | "42704" if message.contains("hookspin") => {
+            LedgerError::unknown_schema()
+        }
         "42501" => fault(
             Cause::Privileges,
             "The login in database_url lacks a privilege: run `hookspin migrate`, and grant it the role hookspin_worker.",

@@ -1,5 +1,7 @@
 //! Whether runs can work, and what has stopped them lately.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 
 use super::{Label, Ledger, LedgerError, SCHEMA_VERSION, arguments};
@@ -17,6 +19,13 @@ pub struct Fitness {
 }
 
 impl Ledger {
+    /// A monitor would rather hear that no connection is free than time out.
+    pub fn queue_briefly(&self) {
+        self.session
+            .queueing_left
+            .update(|left| left.min(Duration::from_secs(3)));
+    }
+
     /// Fails with whatever would stop a run now.
     pub fn check_fitness(&self) -> Result<Fitness, LedgerError> {
         self.call(
@@ -27,12 +36,12 @@ impl Ledger {
 
     /// Leaves word of a fault that `check_fitness` cannot see for itself. Word of any other would
     /// only outlast its repair.
-    pub fn record_run_fault(&self, fault: &Fault) {
+    pub fn record_run_fault(&self, fault: &Fault, was_recording: bool) {
         for _ in 0..TRIES_THROUGH_A_POOLER {
             let recorded = self.check_fitness().and_then(|_| {
                 self.call::<()>(
                     "record_run_fault",
-                    arguments![cause => Label(fault.cause), message => &*fault.message],
+                    arguments![cause => Label(fault.cause), message => &*fault.message, was_recording => was_recording],
                 )
             });
             if !recorded.is_err_and(|error| error.has_cause(Cause::Pooler)) {

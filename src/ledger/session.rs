@@ -1,6 +1,6 @@
 //! One connection out of Spin's pool, replaced whenever it cannot serve.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use crate::{fault::Cause, host};
 
 /// The server closes idle sessions, and the pool tests a connection only as it hands it out.
 const LONGEST_IDLE: Duration = Duration::from_millis(500);
-/// How long a call waits its turn when the login has all the connections that it may have.
+/// How long a request waits its turn, in all, when the login has all the connections that it may have.
 const LONGEST_QUEUEING: Duration = Duration::from_secs(15);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(800);
@@ -22,6 +22,7 @@ pub struct Session {
     address: String,
     /// The connection, and when it was last used.
     held: RefCell<Option<(Connection, Instant)>>,
+    pub queueing_left: Cell<Duration>,
 }
 
 impl Session {
@@ -29,6 +30,7 @@ impl Session {
         Self {
             address,
             held: RefCell::default(),
+            queueing_left: Cell::new(LONGEST_QUEUEING),
         }
     }
 
@@ -66,17 +68,18 @@ impl Session {
     }
 
     fn connect(&self) -> Result<Connection, LedgerError> {
-        let started = Instant::now();
         let mut pause = FIRST_PAUSE;
         loop {
             match Connection::open(&self.address).map_err(LedgerError::from) {
                 Err(error)
-                    if error.has_cause(Cause::Busy) && started.elapsed() < LONGEST_QUEUEING => {}
+                    if error.has_cause(Cause::Busy) && !self.queueing_left.get().is_zero() => {}
                 result => return result,
             }
             // The jitter keeps a crowd from coming back together.
             let [jitter] = host::random();
-            thread::sleep(pause / 2 + pause * jitter.into() / 256);
+            let wait = pause / 2 + pause * jitter.into() / 256;
+            self.queueing_left.update(|left| left.saturating_sub(wait));
+            thread::sleep(wait);
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }

@@ -7,7 +7,7 @@ create table invoices (id integer primary key, tenant text);
 create trigger announce after insert on invoices
     for each row execute function hookspin.publish_row_change('invoice', 'tenant', 'id');
 create view failures as select * from hookspin.delivery_info where state = 'failed';
-create view failure_count as select count(*) from failures;
+create view hookspin.failure_count as select count(*) from failures;
 create function pay() returns void language plpgsql as $$ begin perform hookspin.publish('a', 'b', '{}'); end $$
 """
 
@@ -28,7 +28,7 @@ def test_it_names_what_depends_on_the_ledger_and_asks(cli, db):
         "Subscriptions: 1. Events: 1. Deliveries not yet sent: 1.",
         "These depend on it, and will be dropped too:",
         "  trigger announce on table public.invoices",
-        "  view public.failure_count",
+        "  view hookspin.failure_count",
         "  view public.failures",
         "These call it, and will fail until you change them:",
         "  function public.pay()",

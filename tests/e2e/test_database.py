@@ -106,7 +106,8 @@ def test_nothing_is_left_on_a_poolers_shared_session(cli, start_app, receiver):
     with Cluster() as cluster, pooled(cluster, "one shared session"), cluster.create_database() as db:
         db.execute(f"alter role {WORKER} superuser")
         state = """select array(
-            select name from pg_settings where setting <> reset_val and source = 'session' and name <> 'application_name'
+            select name from pg_settings
+            where setting <> reset_val and source = 'session' and name <> 'application_name'
         )"""
         app = start_app(db=db)
         env = {"DATABASE_URL": db.worker_url}

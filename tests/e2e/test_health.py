@@ -38,6 +38,20 @@ def test_a_fault_that_only_a_run_meets(db, app, cli, receiver):
     assert "hookspin_healthy 1" in metrics and "hookspin_fault" not in metrics
 
 
+def test_a_fault_in_recording_is_told_at_once_and_no_idle_run_clears_it(db, app, receiver, in_background):
+    app.subscribe(receiver.url)
+    app.publish()
+    db.execute("alter table hookspin.finished add constraint theirs check (false)")
+    run = in_background(app.wake)
+    wait_until(lambda: app.api.get("/health").status_code == 503, "health to fail")
+    assert not run.done()
+    app.kill()
+    app.start()
+    db.advance(10)
+    assert app.dispatch()["claimed"] == 0
+    problem(app.api.get("/health"), 503, "theirs")
+
+
 @pytest.mark.parametrize(
     ("damage", "cause", "words"),
     [

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import builds
-from support.agents import sqlstate
+from support.agents import expose, sqlstate
 from support.database import OWNER, WORKER, Database
 from support.worker import KEY_ID, Worker, publish, subscribe
 
@@ -108,3 +108,30 @@ def test_migrating_calls_nobodys_look_alike(empty_db):
     )
     empty_db.connect(OWNER).execute(builds.install_sql())
     assert publish(empty_db)
+
+
+def test_migrating_closes_exposed_wrappers_that_a_restore_has_opened(db):
+    expose(db)
+    db.execute("grant execute on all functions in schema api to public, anon")
+    db.execute("revoke execute on all functions in schema api from authenticated")
+    db.migrate()
+    may_call = "select has_function_privilege(%s, 'api.list_webhook_subscriptions(text)', 'execute')"
+    assert [db.one(may_call, [role]) for role in ("public", "anon", "authenticated")] == [False, False, True]
+
+
+def test_default_grants_that_a_restore_applied_are_taken_back(db, empty_db):
+    db.migrate()
+    defaults = f"alter default privileges for role {OWNER}"
+    empty_db.execute(f"{defaults} revoke all on functions from public")
+    for kind in "schemas", "tables", "functions":
+        empty_db.execute(f"{defaults} grant all on {kind} to pg_monitor")
+    empty_db.restore(db, "--no-acl")
+    empty_db.migrate()
+    assert "pg_monitor" not in empty_db.dump("--schema-only", "--schema=hookspin")
+
+
+def test_a_grant_survives_although_its_role_has_defaults_in_another_schema(db):
+    db.execute(f"alter default privileges for role {OWNER} in schema public grant select on tables to pg_monitor")
+    db.execute("grant select on hookspin.events to pg_monitor")
+    db.migrate()
+    assert db.one("select has_table_privilege('pg_monitor', 'hookspin.events', 'select')")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.agents import sqlstate
 from support.app import answer
 from support.waiting import wait_until
 from support.worker import publish, publish_many
@@ -80,7 +81,15 @@ def test_two_migrators_take_turns_at_the_slow_steps(db, slow_release):
     assert is_finished(db)
 
 
+def test_somebody_elses_unfinished_index_is_left_alone(db, slow_release):
+    assert sqlstate(db.execute, "create unique index concurrently theirs on hookspin.events (type)") == "23505"
+    db.execute("update pg_index set indisready = false where indexrelid = 'hookspin.theirs'::regclass")
+    slow_release.apply(db)
+    assert db.one("select to_regclass('hookspin.theirs')")
+
+
 def test_a_printed_script_does_the_steps_in_its_transaction(db, slow_release):
+    assert sqlstate(db.execute, "create unique index concurrently events_by_size on hookspin.events (type)") == "23505"
     db.connect("migrator").execute(slow_release.apply(db, "--print").stdout)
     assert is_finished(db)
 

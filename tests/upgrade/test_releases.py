@@ -134,3 +134,13 @@ def test_users_views_triggers_and_grants_survive(empty_db, version, release):
     db.execute("select announce()")
     assert theirs.execute("select count(*) from hookspin.event_info").fetchone() == (3,)
     assert db.one("select has_table_privilege('pg_monitor', 'hookspin.event_info', 'select with grant option')")
+
+
+def test_a_superusers_upgrade_leaves_the_ledger_to_its_owner(cluster, empty_db, version, catalog):
+    releases.install(empty_db, version)
+    with empty_db.connect(autocommit=False) as superuser:
+        superuser.execute(builds.install_sql())
+        assert superuser.execute("select current_user").fetchone() == ("postgres",)
+    with cluster.create_database(migrated=False) as fresh:
+        fresh.migrate()
+        assert catalog(empty_db) == catalog(fresh)

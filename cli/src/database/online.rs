@@ -41,7 +41,6 @@ pub fn run(database: &mut Client, steps: &[Step]) -> Result<()> {
     wait_for_turn(&mut turn)?;
 
     lift_limits(database)?;
-    drop_invalid_indexes(database)?;
     for step in steps {
         output::note(format!("Running {}.", step.name));
         if step.is_batch() {
@@ -52,6 +51,7 @@ pub fn run(database: &mut Client, steps: &[Step]) -> Result<()> {
             })? > 0
             {}
         } else {
+            drop_unfinished_index(database, step)?;
             database.batch_execute(&step.statement)?;
         }
     }
@@ -83,18 +83,11 @@ fn lift_limits(database: &mut Client) -> Result<()> {
     Ok(transaction.commit()?)
 }
 
-/// An interrupted build leaves an index that `if not exists` would take for a finished one.
-fn drop_invalid_indexes(database: &mut Client) -> Result<()> {
-    let invalid = begin(database)?.query(
-        "select indexrelid::regclass::text from pg_index join pg_class on pg_class.oid = indexrelid
-        where not indisvalid and relnamespace = 'hookspin'::regnamespace",
-        &[],
-    )?;
-    for index in invalid {
-        database.batch_execute(&format!(
-            "drop index concurrently if exists {}",
-            index.get::<_, &str>(0)
-        ))?;
+fn drop_unfinished_index(database: &mut Client, step: &Step) -> Result<()> {
+    let found =
+        begin(database)?.query_one("select hookspin.unfinished_index($1)", &[&step.statement])?;
+    if let Some(index) = found.get::<_, Option<&str>>(0) {
+        database.batch_execute(&format!("drop index concurrently if exists {index}"))?;
     }
     Ok(())
 }

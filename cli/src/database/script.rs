@@ -104,6 +104,7 @@ impl Source {
                 hex::encode(schema)
             )
         }));
+        steps.push("perform hookspin.install_guard_wrappers();".into());
         steps.push("perform hookspin.install_drop_retired();".into());
         steps.push(format!(
             "perform hookspin.install_grants({}, users_grants);",

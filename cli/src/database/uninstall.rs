@@ -7,6 +7,7 @@ use postgres::Transaction;
 use serde::Serialize;
 use serde_json::json;
 
+use super::script::Source;
 use super::{begin, commit_politely, connect, explained, scheduler};
 use crate::failure::Kind;
 use crate::output::{self, Output};
@@ -94,7 +95,8 @@ fn uninstall(args: &Args, output: Output) -> Result<()> {
 fn find_dependents(database: &mut Transaction) -> Result<Dependents> {
     let exposed = database.query(EXPOSED, &[])?;
     let mut dependents = Dependents::default();
-    for row in database.query(include_str!("../../sql/dependents.sql"), &[])? {
+    let script = Source::embedded().script(None, true)?;
+    for row in database.query(include_str!("../../sql/dependents.sql"), &[&script])? {
         let description: String = row.get("description");
         if row.get("is_dropped")
             || exposed

@@ -137,6 +137,7 @@ pub fn diagnose(call: &Call) -> Result<Diagnosis, Fault> {
     config::max_in_flight()?;
     config::run_time()?;
     Keyring::load()?;
+    call.ledger()?.queue_briefly();
     let fitness = call.ledger()?.check_fitness()?;
     let egress = dispatch::check_egress()?;
     if let Some(fault) = fitness.fault {

@@ -58,6 +58,7 @@ fn metrics(call: &Call, (): ()) -> Result<Text> {
 }
 
 fn read_figures(call: &Call) -> Result<Figures, Fault> {
+    call.ledger()?.queue_briefly();
     Ok(call.ledger()?.call("metrics", arguments![])?)
 }
 
