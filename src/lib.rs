@@ -2,7 +2,6 @@
 
 pub mod api;
 pub mod config;
-pub mod console;
 pub mod destination;
 pub mod dispatch;
 pub mod fault;

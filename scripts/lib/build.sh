@@ -40,7 +40,7 @@ need_runtime() {
     need_cargo
     SPIN=$cache/stand-in/debug/stand-in
     [ -x "$SPIN" ] || say "Spin is not installed, so building the stand-in runtime. This takes some minutes, once."
-    cargo build --manifest-path "$root/tests/host/Cargo.toml" --target-dir "$cache/stand-in" --locked
+    cargo build --manifest-path "$root/tools/stand-in/Cargo.toml" --target-dir "$cache/stand-in" --locked
   fi
   case $SPIN in /*) ;; *) SPIN=$PWD/$SPIN ;; esac
   export SPIN

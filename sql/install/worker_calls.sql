@@ -1,9 +1,9 @@
 -- Puts two wrappers before each function `f` that the component calls, so that no function can
 -- forget what they do:
 --
---   call_f     a procedure that begins a fit transaction (functions/session.sql), and converts to and
+--   call_f     a procedure that begins a fit transaction (functions/common/session.sql), and converts to and
 --              from the few types that Spin knows. Only a procedure without a definer's rights may commit.
---   worker_f   a definer that admits only this ledger's component (functions/access.sql).
+--   worker_f   a definer that admits only this ledger's component (functions/common/access.sql).
 
 create function hookspin.install_spin_type(type regtype) returns regtype
 language sql immutable as $$

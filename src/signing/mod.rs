@@ -1,5 +1,5 @@
 //! Signature schemes, one file for each contract. A contract's retry policy is its row in
-//! `sql/functions/policies.sql`.
+//! `sql/functions/contracts/policies.sql`.
 
 mod automcp;
 mod hermes;

@@ -126,7 +126,7 @@ def test_every_file_is_served_under_a_strict_policy(app):
     assert set(policy.values()) == {"'none'", "'self'", "'script'"}
     assert page.headers["referrer-policy"] == "no-referrer"
 
-    folder = ROOT / "src/console"
+    folder = ROOT / "console"
     files = [path for path in folder.rglob("*") if path.suffix in {".js", ".css", ".svg"}]
     assert files
     for path in files:

@@ -46,7 +46,7 @@ def test_a_changed_definition_ends_as_in_a_fresh_ledger(cluster, ledger, release
 
 
 def test_the_claims_own_types_can_change(db, release):
-    release.edit("functions/lease.sql", "    more boolean\n", "    more boolean\n    \n")
+    release.edit("functions/dispatch/lease.sql", "    more boolean\n", "    more boolean\n    \n")
     before = db.one("select 'hookspin.claims'::regtype::oid")
     release.apply(db)
     assert db.one("select 'hookspin.claims'::regtype::oid") != before

@@ -1,6 +1,7 @@
 //! The route table: one file and one line here for each resource.
 
 mod connections;
+mod console;
 mod deliveries;
 mod envelopes;
 mod event_history;
@@ -27,7 +28,7 @@ pub fn routes() -> Vec<Route> {
     routes.extend(sealing::routes());
     routes.extend(subscriptions::routes());
     routes.extend(tokens::routes());
-    routes.extend(crate::console::routes());
+    routes.extend(console::routes());
     routes.extend(deliveries::routes());
     routes.extend(event_history::routes());
     routes.extend(housekeeping::routes());

@@ -10,7 +10,7 @@ use crate::{
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!($name))),*]
+        &[$(($name, include_str!(concat!("../../../../console/", $name)))),*]
     };
 }
 
@@ -59,7 +59,7 @@ fn page(call: &Call, (): ()) -> Result<Response> {
         .map_err(|fault| ConfigError::new(VARIABLE, fault))?;
     Ok(respond(
         "text/html; charset=utf-8",
-        include_str!("index.html"),
+        include_str!("../../../../console/index.html"),
         policy,
     ))
 }
