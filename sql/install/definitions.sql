@@ -5,8 +5,9 @@
 create function hookspin.install_definitions()
 returns table (rank integer, kind text, identity text, id oid, stamp text)
 language sql stable as $$
-    select 1, 'trigger', format('%I on %s', tgname, tgrelid::regclass), pg_trigger.oid, pg_trigger.xmin::text
+    select 1, 'trigger', format('%I on %s', tgname, tgrelid::regclass), pg_trigger.oid, coalesce(pg_description.xmin, pg_trigger.xmin)::text
     from pg_trigger join pg_class on pg_class.oid = tgrelid join pg_proc on pg_proc.oid = tgfoid
+    left join pg_description on classoid = 'pg_trigger'::regclass and objoid = pg_trigger.oid
     where relnamespace = 'hookspin'::regnamespace and pronamespace = relnamespace
     union all
     select 2, 'routine', oid::regprocedure::text, oid, xmin::text from pg_proc where pronamespace = 'hookspin'::regnamespace
@@ -47,6 +48,7 @@ language plpgsql as $$
 declare
     name constant text := substring(statement, '^create [a-z ]+ (hookspin[.][a-z0-9_]+)');
     checksum constant text := encode(sha256(convert_to(statement, 'UTF8')), 'hex');
+    trigger constant text[] := regexp_match(statement, '^create or replace trigger ([a-z_]+) [^.]* on (hookspin[.][a-z_]+)');
 begin
     if statement ~ '^create (type|domain) ' then
         if obj_description(to_regtype(name), 'pg_type') is distinct from checksum then
@@ -54,6 +56,17 @@ begin
             execute statement;
         end if;
         execute format('comment on type %s is %L', name, checksum);
+        return;
+    elsif trigger is not null then
+        -- Replacing a trigger would wait for publishers, and make them wait.
+        if not exists (
+            select from pg_trigger
+            where tgname = trigger[1] and tgrelid = trigger[2]::regclass and tgenabled <> 'D' and obj_description(oid, 'pg_trigger') = checksum
+                and tgfoid::regproc::text !~ 'retired_'
+        ) then
+            execute statement;
+        end if;
+        execute format('comment on trigger %I on %s is %L', trigger[1], trigger[2], checksum);
         return;
     end if;
     begin

@@ -64,7 +64,10 @@ begin
         if hookspin.unfinished_index(statement) is not null then
             execute 'drop index ' || hookspin.unfinished_index(statement);
         end if;
-        execute regexp_replace(statement, ' concurrently', '');
+        -- Even when it has nothing to do, `create index` would wait for publishers.
+        if to_regclass('hookspin.' || substring(statement, 'if not exists ([a-z0-9_]+)')) is null then
+            execute regexp_replace(statement, ' concurrently', '');
+        end if;
         return;
     end if;
     loop

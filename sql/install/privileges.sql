@@ -27,14 +27,14 @@ language sql stable as $$
     where granted.grantee <> owner
 $$;
 
--- What users have granted. An unasked grantee that also holds something private got it all from a
--- restore, and one in a new ledger from the schema's creation.
+-- What users have granted. An unasked grantee that can execute a private function got all that it
+-- holds from a restore, and one in a new ledger from the schema's creation.
 create function hookspin.install_users_grants() returns jsonb
 language sql stable as $$
     with granted as (select * from hookspin.install_privileges())
     select coalesce(jsonb_agg(granted), '[]') from granted
     where not is_ours and not (is_unasked and (
-        to_regclass('hookspin.secrets') is null or grantee in (select grantee from granted where name in ('refuse', 'secrets'))
+        to_regclass('hookspin.secrets') is null or grantee in (select grantee from granted where name = 'refuse')
     ))
 $$;
 
@@ -65,7 +65,11 @@ begin
             where given.identity = documented.identity or given.identity not in (select identity from documented)
         )
         select format('revoke %s on %s %s from %s cascade', privilege, kind, identity, grantee) from (
-            select kind, identity, grantee, privilege from granted where is_unasked and not is_ours
+            select kind, identity, grantee, privilege from granted
+            -- A role that was given the secrets' table is there to back up everything, new tables too.
+            where is_unasked and not is_ours and (kind = 'routine' or grantee not in (
+                select given ->> 'grantee' from jsonb_array_elements(users_grants) as given where given ->> 'name' = 'secrets'
+            ))
             except select kind, identity, grantee, privilege from kept
         ) as unwanted
         union all

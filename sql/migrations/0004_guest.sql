@@ -1,5 +1,4 @@
 -- Under a publication, Postgres refuses to update or delete in a table that has no replica identity.
-alter table hookspin.reviews replica identity full;
 alter table hookspin.outages replica identity full;
 alter table hookspin.former_filters replica identity full;
 

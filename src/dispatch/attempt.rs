@@ -45,14 +45,14 @@ impl Sender {
         self.in_flight.len()
     }
 
-    pub fn slots_by_workspace(&self) -> BTreeMap<&str, u32> {
-        let mut slots = BTreeMap::new();
-        for lease in self.in_flight.tags() {
-            *slots
-                .entry(lease.subscription.workspace_id.as_str())
-                .or_default() += lease.slots;
-        }
-        slots
+    /// The slots that attempts under way hold: all of them, and those of slow endpoints.
+    pub fn busy_slots(&self) -> (u32, u32) {
+        self.in_flight.tags().fold((0, 0), |(all, slow), lease| {
+            (
+                all + lease.slots,
+                slow + lease.slots * u32::from(lease.subscription.is_slow),
+            )
+        })
     }
 
     /// Starts every attempt of a claim that was asked for at `asked_at`.
@@ -68,10 +68,11 @@ impl Sender {
             }
         };
         let budget = Duration::from_millis(subscription.budget_ms);
+        let lease_term = Duration::from_millis(subscription.lease_ms);
         let timestamp = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         for delivery in claim.deliveries {
             let now = Instant::now();
-            if !pace::lease_covers(now - asked_at, budget) {
+            if !pace::lease_covers(lease_term, now - asked_at + budget) {
                 return;
             }
             let message = Message {
@@ -100,9 +101,9 @@ impl Sender {
         }
     }
 
-    pub fn wait(&mut self, patience: Duration) {
+    pub fn wait(&mut self, timeout: Duration) {
         self.outcomes
-            .extend(self.in_flight.wait(patience).into_iter().map(outcome_of));
+            .extend(self.in_flight.wait(timeout).into_iter().map(outcome_of));
     }
 
     fn prepare(&self, subscription: &Subscription) -> Result<Endpoint, Failure> {
@@ -132,11 +133,10 @@ impl Sender {
             self.keyring
                 .open(&subscription.workspace_id, purpose, sealed)
         };
-        let keys: Vec<Key> = subscription
-            .sealed_secrets
-            .iter()
-            .map(|sealed| contract.key(&open(Purpose::Secret, sealed)?).ok())
-            .collect::<Option<_>>()?;
+        let key = |sealed: &String| contract.key(&open(Purpose::Secret, sealed)?).ok();
+        // An old secret that does not open must not keep the current one from signing.
+        let (current, old) = subscription.sealed_secrets.split_last()?;
+        let keys: Vec<Key> = old.iter().filter_map(key).chain([key(current)?]).collect();
         let mut headers: Vec<Header> = vec![
             ("content-type".into(), "application/json".into()),
             ("user-agent".into(), USER_AGENT.into()),
@@ -150,7 +150,7 @@ impl Sender {
                     .map(|(name, value)| (name, value.into_bytes())),
             );
         }
-        (!keys.is_empty()).then_some((keys, headers))
+        Some((keys, headers))
     }
 }
 

@@ -3,19 +3,19 @@
 use std::time::{Duration, Instant};
 
 use super::attempt::Sender;
-use super::pace::{Exchange, Pace};
+use super::pace::Outlook;
 use super::{Counts, Mode, pace, sender};
 use crate::config;
 use crate::fault::Fault;
-use crate::ledger::runs::{Capacity, Exchanged};
+use crate::ledger::runs::Capacity;
 use crate::ledger::{Ledger, LedgerError};
 
 /// Long enough that a burst of publishes shares one run.
 const SHORT_LINGER: Duration = Duration::from_millis(1250);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
-const BETWEEN_TIDY_BATCHES: Duration = Duration::from_secs(1);
-const BETWEEN_TIDY_CHECKS: Duration = Duration::from_secs(30);
+const BETWEEN_PRUNE_CHECKS: Duration = Duration::from_secs(30);
 
+/// Its times count from its start.
 pub struct Run<'a> {
     id: String,
     ledger: &'a Ledger,
@@ -25,7 +25,12 @@ pub struct Run<'a> {
     run_time: Duration,
     linger: Duration,
     longest_budget: Duration,
-    pace: Pace,
+    /// The longest gap between exchanges, which show that the run lives.
+    heartbeat: Duration,
+    exchanged_at: Duration,
+    /// When it last claimed or recorded anything.
+    worked_at: Duration,
+    prune_at: Duration,
     /// The first fault. After it the run claims nothing, and only sees its attempts through.
     fault: Option<Fault>,
 }
@@ -53,80 +58,85 @@ impl<'a> Run<'a> {
             run_time,
             linger: started.elapsed() + linger,
             longest_budget: Duration::from_millis(registered.longest_budget_ms),
-            pace: Pace::new(slots),
+            heartbeat: Duration::from_millis(registered.timeout_ms) * 3 / 5,
+            exchanged_at: Duration::ZERO,
+            worked_at: Duration::ZERO,
+            prune_at: Duration::ZERO,
             fault: None,
         }))
     }
 
     pub fn complete(mut self, counts: &mut Counts) -> Result<(), Fault> {
-        let mut tidy_at = Duration::ZERO;
         loop {
-            let asked_at = self.started.elapsed();
-            let claiming_time = pace::claiming_time(self.run_time, asked_at, self.longest_budget)
+            let now = self.started.elapsed();
+            let claiming_time = pace::claiming_time(self.run_time, now, self.longest_budget)
                 .filter(|_| self.fault.is_none());
-            let is_claiming = claiming_time.is_some();
             let has_outcomes = !self.sender.outcomes.is_empty();
             let holds_nothing = self.sender.in_flight() == 0 && !has_outcomes;
-            if (holds_nothing && !is_claiming) || asked_at > self.run_time {
+            if (holds_nothing && claiming_time.is_none()) || now > self.run_time {
                 break;
             }
             // The guest sees no answers while the ledger waits, so it waits only when none is due.
-            let linger = self.linger.saturating_sub(asked_at);
-            let patience = claiming_time.map(|time| match holds_nothing {
-                true => time.min(linger).min(pace::PATIENCE),
+            let linger = self.linger.saturating_sub(now);
+            let max_wait = claiming_time.map(|time| match holds_nothing && now < self.prune_at {
+                true => time.min(linger).min(self.heartbeat),
                 false => Duration::ZERO,
             });
 
-            let exchanged = self.exchange(patience, asked_at, counts);
-            let has_failed = exchanged.is_err();
-            let pause = match exchanged {
-                Ok(exchange) => {
-                    let is_over = !is_claiming || linger.is_zero();
-                    if is_over && exchange.in_flight == 0 && !exchange.found_work() {
+            match self.exchange(max_wait, counts) {
+                Ok(outlook) => {
+                    let is_pruning = claiming_time.is_some() && self.prune();
+                    let is_idle = self.sender.in_flight() == 0
+                        && self.sender.outcomes.is_empty()
+                        && outlook != Outlook::More;
+                    if is_idle && linger.is_zero() && !is_pruning {
                         break;
+                    } else if !is_pruning || outlook == Outlook::Backlog {
+                        self.gather(outlook, now);
+                    } else {
+                        self.sender.wait(Duration::ZERO);
                     }
-                    self.pace.pause_after(&exchange)
                 }
                 Err(error) => {
                     let fault = self.fault.get_or_insert(error.into());
                     self.ledger.record_run_fault(fault, has_outcomes);
-                    RECONNECT_PAUSE
+                    self.wait_until(self.started.elapsed() + RECONNECT_PAUSE, |_| false);
                 }
-            };
-            if is_claiming && !has_failed && asked_at >= tidy_at {
-                tidy_at = asked_at + self.tidy();
             }
-            self.collect(pause, has_failed);
         }
         // A run that is no longer seen counts as ended anyway.
         let _ = self.ledger.end_run(&self.id);
         self.fault.map_or(Ok(()), Err)
     }
 
-    /// Records the outcomes held and, given a patience, claims and starts more.
+    /// Records the outcomes held and, given a longest wait, claims and starts more.
     fn exchange(
         &mut self,
-        patience: Option<Duration>,
-        asked_at: Duration,
+        max_wait: Option<Duration>,
         counts: &mut Counts,
-    ) -> Result<Exchange, LedgerError> {
-        let capacity = patience.map(|patience| {
-            let slots_by_workspace = self.sender.slots_by_workspace();
-            Capacity {
-                free_slots: self.slots.saturating_sub(slots_by_workspace.values().sum()),
-                slots_by_workspace,
-                idle_for: self.pace.idle_for(asked_at),
-                patience,
-            }
+    ) -> Result<Outlook, LedgerError> {
+        let asked_at = self.started.elapsed();
+        if max_wait.is_none()
+            && self.sender.outcomes.is_empty()
+            && asked_at < self.exchanged_at + self.heartbeat
+        {
+            return Ok(Outlook::CaughtUp);
+        }
+        let (busy_slots, slow_slots) = self.sender.busy_slots();
+        let capacity = max_wait.map(|max_wait| Capacity {
+            slots: self.slots,
+            busy_slots,
+            slow_slots,
+            idle_for: asked_at - self.worked_at,
+            max_wait,
         });
-        let recorded = self.sender.outcomes.len();
-        let exchanged = if capacity.is_none() && recorded == 0 {
-            Exchanged::default()
-        } else {
-            let outcomes = &self.sender.outcomes;
+        let work =
             self.ledger
-                .exchange(Some(&self.id), outcomes, capacity.as_ref())?
-        };
+                .exchange(Some(&self.id), &self.sender.outcomes, capacity.as_ref())?;
+        self.exchanged_at = self.started.elapsed();
+        if !work.claims.is_empty() || !self.sender.outcomes.is_empty() {
+            self.worked_at = self.exchanged_at;
+        }
 
         for outcome in self.sender.outcomes.drain(..) {
             match outcome.result {
@@ -134,33 +144,35 @@ impl<'a> Run<'a> {
                 _ => counts.failed += 1,
             }
         }
-        let mut claim_sizes = Vec::new();
-        for claim in exchanged.claims {
-            claim_sizes.push(claim.deliveries.len());
+        for claim in work.claims {
             counts.claimed += claim.deliveries.len() as u64;
             self.sender.send(claim, self.started + asked_at);
         }
-        Ok(Exchange {
-            asked_at,
-            ended_at: self.started.elapsed(),
-            may_have_waited: patience.is_some_and(|patience| !patience.is_zero()),
-            recorded,
-            claim_sizes,
-            more: exchanged.more,
-            in_flight: self.sender.in_flight(),
+        Ok(match (work.more, work.has_backlog) {
+            (true, _) => Outlook::More,
+            (false, true) => Outlook::Backlog,
+            (false, false) => Outlook::CaughtUp,
         })
     }
 
-    /// Gathers outcomes for the pause, or until they are worth recording if the ledger is taking them.
-    fn collect(&mut self, pause: Duration, has_failed: bool) {
+    /// Gathers outcomes until they are worth an exchange. A wait in the ledger counts towards the pause.
+    fn gather(&mut self, outlook: Outlook, asked_at: Duration) {
+        let idle_for = self.exchanged_at - self.worked_at;
+        let since = if idle_for.is_zero() {
+            self.started.elapsed()
+        } else {
+            asked_at
+        };
+        let until = since + outlook.longest_pause(idle_for, self.sender.in_flight());
+        self.wait_until(until, |sender| {
+            outlook.is_worth_recording(sender.outcomes.len(), sender.in_flight())
+        });
+    }
+
+    fn wait_until(&mut self, until: Duration, is_done: impl Fn(&Sender) -> bool) {
         let mut now = self.started.elapsed();
-        let until = now + pause;
-        loop {
-            let (held, in_flight) = (self.sender.outcomes.len(), self.sender.in_flight());
-            if !has_failed && self.pace.is_worth_recording(held, in_flight, now) {
-                return;
-            }
-            self.sender.wait(until - now);
+        while !is_done(&self.sender) {
+            self.sender.wait(until.saturating_sub(now));
             now = self.started.elapsed();
             if now >= until {
                 return;
@@ -168,17 +180,24 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Returns how long to wait before tidying again.
-    fn tidy(&self) -> Duration {
-        match self.ledger.tidy() {
-            Ok(false) => return BETWEEN_TIDY_CHECKS,
+    /// Prunes a batch if it is time, and returns whether more is due. A batch is several times what an
+    /// exchange sends, so pruning gains on any drain.
+    fn prune(&mut self) -> bool {
+        let now = self.started.elapsed();
+        if now < self.prune_at {
+            return false;
+        }
+        let has_more = self.ledger.prune_history().unwrap_or_else(|error| {
             // Pruning can wait; deliveries cannot.
-            Err(error) => println!(
+            println!(
                 "{}",
                 serde_json::json!({"event": "prune", "error": Fault::from(error).message})
-            ),
-            Ok(true) => {}
+            );
+            false
+        });
+        if !has_more {
+            self.prune_at = now + BETWEEN_PRUNE_CHECKS;
         }
-        BETWEEN_TIDY_BATCHES
+        has_more
     }
 }

@@ -125,14 +125,14 @@ impl<T> InFlight<T> {
         }
     }
 
-    /// Waits until some request makes progress, for at most `patience`. Returns those that finished.
-    pub fn wait(&mut self, patience: Duration) -> Vec<Finished<T>> {
+    /// Waits until some request makes progress, for at most `timeout`. Returns those that finished.
+    pub fn wait(&mut self, timeout: Duration) -> Vec<Finished<T>> {
         let before = Instant::now();
         let first_deadline = self.calls.iter().map(|(_, call)| call.deadline()).min();
-        let patience = first_deadline.map_or(patience, |at| {
-            patience.min(at.saturating_duration_since(before))
+        let timeout = first_deadline.map_or(timeout, |at| {
+            timeout.min(at.saturating_duration_since(before))
         });
-        let timer = monotonic_clock::subscribe_duration(nanoseconds(patience));
+        let timer = monotonic_clock::subscribe_duration(nanoseconds(timeout));
         let signals: Vec<&Pollable> = self
             .calls
             .iter()

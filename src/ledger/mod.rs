@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The highest migration that this build knows.
-pub const SCHEMA_VERSION: i32 = 4;
+pub const SCHEMA_VERSION: i32 = 5;
 
 /// A SQL function's parameter by name, and its value.
 pub type Argument = (&'static str, ParameterValue);

@@ -20,8 +20,12 @@ pub struct Subscription {
     pub sealed_secrets: Vec<String>,
     pub sealed_headers: Option<String>,
     pub capture_responses: bool,
-    /// The id that the leases of this claim share.
+    /// Its endpoint has not shown that it answers promptly.
+    pub is_slow: bool,
+    pub lease_ms: u64,
     lease: String,
+    /// How many deliveries the claim has.
+    count: usize,
 }
 
 /// The leased deliveries of one subscription.
@@ -69,22 +73,28 @@ pub struct Started {
     /// `None` when another run makes this one needless.
     pub id: Option<String>,
     pub longest_budget_ms: u64,
+    /// A run that makes no exchange for this long counts as dead.
+    pub timeout_ms: u64,
 }
 
 /// What a run can take on.
-pub struct Capacity<'a> {
-    pub free_slots: u32,
-    pub slots_by_workspace: BTreeMap<&'a str, u32>,
+pub struct Capacity {
+    pub slots: u32,
+    pub busy_slots: u32,
+    /// Those of the busy slots that slow endpoints hold.
+    pub slow_slots: u32,
     pub idle_for: Duration,
     /// How long the ledger may wait for work before it answers.
-    pub patience: Duration,
+    pub max_wait: Duration,
 }
 
 #[derive(Default)]
-pub struct Exchanged {
+pub struct Work {
     pub claims: Vec<Claim>,
     /// Another exchange at once may find more.
     pub more: bool,
+    /// Work is waiting for results to make room.
+    pub has_backlog: bool,
 }
 
 impl Ledger {
@@ -113,18 +123,19 @@ impl Ledger {
         run_id: Option<&str>,
         outcomes: &[Outcome],
         capacity: Option<&Capacity>,
-    ) -> Result<Exchanged, LedgerError> {
-        self.call_for_claims(
+    ) -> Result<Work, LedgerError> {
+        self.call_for_work(
             "exchange",
             arguments![
                 run_id => run_id,
                 schema_version => SCHEMA_VERSION,
                 key_ids => self.key_ids.clone(),
-                results => AsJson(reports_of(outcomes)),
-                free_slots => capacity.map(|room| room.free_slots.cast_signed()),
-                busy => capacity.map(|room| AsJson(&room.slots_by_workspace)),
+                reports => AsJson(reports_of(outcomes)),
+                max_slots => capacity.map(|room| room.slots.cast_signed()),
+                busy_slots => capacity.map(|room| room.busy_slots.cast_signed()),
+                slow_slots => capacity.map(|room| room.slow_slots.cast_signed()),
                 idle_ms => capacity.map(|room| milliseconds(room.idle_for)),
-                patience_ms => capacity.map(|room| milliseconds(room.patience)),
+                max_wait_ms => capacity.map(|room| milliseconds(room.max_wait)),
             ],
         )
     }
@@ -134,7 +145,7 @@ impl Ledger {
         workspace_id: &str,
         subscription_id: String,
     ) -> Result<Claim, LedgerError> {
-        let mut leased = self.call_for_claims(
+        let mut leased = self.call_for_work(
             "lease_test_event",
             arguments![
                 schema_version => SCHEMA_VERSION,
@@ -147,87 +158,79 @@ impl Ledger {
     }
 
     /// Prunes one batch of old history, and returns whether more is due.
-    pub fn tidy(&self) -> Result<bool, LedgerError> {
-        self.call("tidy", arguments![])
+    pub fn prune_history(&self) -> Result<bool, LedgerError> {
+        self.call("prune_history", arguments![])
     }
 
     pub fn end_run(&self, run_id: &str) -> Result<(), LedgerError> {
         self.call("end_run", arguments![run_id => run_id])
     }
 
-    fn call_for_claims(
-        &self,
-        function: &str,
-        arguments: Vec<Argument>,
-    ) -> Result<Exchanged, LedgerError> {
+    fn call_for_work(&self, function: &str, arguments: Vec<Argument>) -> Result<Work, LedgerError> {
         const COLUMNS: [&str; 7] = [
-            "subscriptions",
-            "subscription_ids",
+            "claims",
             "delivery_ids",
             "event_ids",
             "bodies",
             "slots",
             "more",
+            "has_backlog",
         ];
-        read_claims(self.call_for_row(function, arguments, &COLUMNS)?)
+        read_work(self.call_for_row(function, arguments, &COLUMNS)?)
             .ok_or_else(LedgerError::unknown_schema)
     }
 }
 
-/// Reads a row of the SQL type `claims`.
-fn read_claims(mut row: Vec<DbValue>) -> Option<Exchanged> {
+/// Reads a row of the SQL type `work`.
+fn read_work(mut row: Vec<DbValue>) -> Option<Work> {
     use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Str};
 
-    let more = matches!(row.pop()?, Boolean(true));
+    let mut work = Work {
+        has_backlog: matches!(row.pop()?, Boolean(true)),
+        more: matches!(row.pop()?, Boolean(true)),
+        claims: Vec::new(),
+    };
     if let DbNull = row.first()? {
-        return Some(Exchanged {
-            claims: Vec::new(),
-            more,
-        });
+        return Some(work);
     }
     let [
-        Str(subscriptions),
-        ArrayStr(subscription_ids),
+        Str(claims),
         ArrayStr(delivery_ids),
         ArrayStr(event_ids),
         ArrayStr(bodies),
         ArrayInt32(slots),
-    ] = <[DbValue; 6]>::try_from(row).ok()?
+    ] = <[DbValue; 5]>::try_from(row).ok()?
     else {
         return None;
     };
-    let subscriptions: Vec<Subscription> = serde_json::from_str(&subscriptions).ok()?;
-    let places: BTreeMap<String, usize> = subscriptions
-        .iter()
-        .map(|subscription| subscription.id.clone())
-        .zip(0..)
-        .collect();
-    let mut claims: Vec<_> = subscriptions
+    let mut columns = delivery_ids
         .into_iter()
-        .map(|subscription| Claim {
-            subscription: Rc::new(subscription),
-            deliveries: Vec::new(),
-        })
-        .collect();
-    let leases = subscription_ids.into_iter().zip(delivery_ids).zip(slots);
-    for (((subscription_id, delivery_id), slots), (event_id, body)) in
-        leases.zip(event_ids.into_iter().zip(bodies))
-    {
+        .zip(slots)
+        .zip(event_ids.into_iter().zip(bodies));
+    for subscription in serde_json::from_str::<Vec<Subscription>>(&claims).ok()? {
+        let subscription = Rc::new(subscription);
         // An event that was erased has no body, and is left out.
-        let Some(body) = body else { continue };
-        let claim = &mut claims[*places.get(&subscription_id?)?];
-        let lease = Lease {
-            subscription: Rc::clone(&claim.subscription),
-            delivery_id: delivery_id?,
-            slots: slots?.unsigned_abs(),
-        };
-        claim.deliveries.push(Delivery {
-            lease,
-            event_id: event_id?,
-            body,
+        let deliveries = columns.by_ref().take(subscription.count).filter_map(
+            |((delivery_id, slots), (event_id, body))| {
+                let lease = Lease {
+                    subscription: Rc::clone(&subscription),
+                    delivery_id: delivery_id?,
+                    slots: slots?.unsigned_abs(),
+                };
+                Some(Delivery {
+                    lease,
+                    event_id: event_id?,
+                    body: body?,
+                })
+            },
+        );
+        let deliveries = deliveries.collect();
+        work.claims.push(Claim {
+            subscription,
+            deliveries,
         });
     }
-    Some(Exchanged { claims, more })
+    Some(work)
 }
 
 /// What attempts of one claim that ended alike have in common.

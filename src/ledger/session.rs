@@ -15,6 +15,8 @@ const LONGEST_IDLE: Duration = Duration::from_millis(500);
 const LONGEST_QUEUEING: Duration = Duration::from_secs(15);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(800);
+/// Nothing orders the callers that wait, so those that have waited this long try more often.
+const SENIORITY: Duration = Duration::from_secs(2);
 /// The size of Spin's pool, all of which may be stale.
 const MOST_STALE_SESSIONS: usize = 64;
 
@@ -68,7 +70,7 @@ impl Session {
     }
 
     fn connect(&self) -> Result<Connection, LedgerError> {
-        let mut pause = FIRST_PAUSE;
+        let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
         loop {
             match Connection::open(&self.address).map_err(LedgerError::from) {
                 Err(error)
@@ -80,7 +82,10 @@ impl Session {
             let wait = pause / 2 + pause * jitter.into() / 256;
             self.queueing_left.update(|left| left.saturating_sub(wait));
             thread::sleep(wait);
-            pause = LONGEST_PAUSE.min(pause * 2);
+            pause = match started.elapsed() < SENIORITY {
+                true => LONGEST_PAUSE.min(pause * 2),
+                false => LONGEST_PAUSE / 4,
+            };
         }
     }
 }

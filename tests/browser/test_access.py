@@ -62,7 +62,7 @@ def test_an_operator_is_told_why_runs_fail(tab, app, receiver):
     app.publish(workspace="resting")
     app.subscribe(receiver.url)
     app.publish()
-    app.db.execute("alter table hookspin.queue add constraint theirs check (stage <> 'leased')")
+    app.db.execute("alter table hookspin.claims add constraint theirs check (false)")
     assert app.wake().status_code == 503
     tab.page.goto(operator_link(app))
     expect(tab.main.locator(".notice.bad")).to_contain_text('violates check constraint "theirs"')

@@ -67,7 +67,7 @@ def test_filters_affect_later_events_and_disabling_stops_queued_ones(db, agent, 
     assert worker.claim() == []
     assert [delivery.ending for delivery in deliveries(db, agent.workspace)] == ["subscription_disabled"] * 2
     assert db.one("select count(*) from hookspin.events") == 4
-    assert db.one("select count(*) from hookspin.attempts") == 2
+    assert db.one("select count(*) from hookspin.attempt_info") == 2
 
     configure(admin, subscription)
     assert agent.publish_task_event() == worker.claim_one().event_id

@@ -50,7 +50,7 @@ def test_revoking_stops_work_at_every_point(db, agent, revocation):
 
     worker.exchange([accepted.result(200), failed.result(503)])
     assert [delivery.ending for delivery in deliveries(db, agent.workspace)] == ["authority_revoked"] * len(events)
-    assert db.one("select status from hookspin.attempts where delivery_id = %s", [accepted.delivery_id]) == 200
+    assert db.one("select status from hookspin.attempt_info where delivery_id = %s", [accepted.delivery_id]) == 200
 
     agent.authorise()
     fresh = agent.publish_task_event()
@@ -130,6 +130,18 @@ def test_a_new_executor_gets_none_of_the_old_ones_work(db, agent):
     fresh = agent.publish_task_event()
 
     assert [attempt.event_id for attempt in Worker(db).claim()] == [fresh]
+    assert deliveries(db, agent.workspace)[0].ending == "authority_revoked"
+
+
+def test_a_task_event_that_commits_after_the_executor_has_changed_is_not_sent(db, agent):
+    agent.provision_in_sql()
+    agent.publisher.autocommit = False
+    agent.publish_task_event()
+    agent.id = uuid4()
+    agent.authorise().provision_in_sql()
+    agent.publisher.commit()
+
+    assert Worker(db).claim() == []
     assert deliveries(db, agent.workspace)[0].ending == "authority_revoked"
 
 

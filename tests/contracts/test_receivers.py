@@ -115,7 +115,7 @@ def test_an_admin_recovers_from_a_wrong_secret_and_hermes_drops_a_duplicate(db, 
     assert admin.post("/rpc/retry_webhook_delivery", json=retry).status_code == 409
 
     # This is the second send that a lost answer would cause.
-    db.execute("select hookspin.enqueue(subscriptions, array[%s::uuid], 'test') from hookspin.subscriptions", [event])
+    db.execute("select hookspin.requeue(subscriptions, array[%s::uuid], 'test') from hookspin.subscriptions", [event])
     deliveries_after(3)
     assert statuses(db) == [401, 202, 200]
     assert len(hermes.admitted(1)) == 1

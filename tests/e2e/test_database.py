@@ -45,7 +45,8 @@ def test_every_call_is_read_committed_durable_and_bounded(own_db, start_app, rec
             insert into public.seen values ({", ".join(f"current_setting('{name}')" for name in SETTINGS)});
             return null;
         end $$;
-        create trigger note after insert or update on hookspin.queue for each row execute function note()"""
+        create trigger note after insert or delete on hookspin.queue for each row execute function note();
+        create trigger note after insert on hookspin.claims for each row execute function note()"""
     )
     app = start_app(db=db)
     subscription = app.subscribe(receiver.url)

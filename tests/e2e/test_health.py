@@ -10,7 +10,7 @@ from support.postgres import Cluster
 from support.problems import problem
 from support.waiting import wait_until
 
-BREAK_CLAIMS = "alter table hookspin.queue add constraint theirs check (stage <> 'leased')"
+BREAK_CLAIMS = "alter table hookspin.claims add constraint theirs check (false)"
 
 
 def assert_all_say(app, cli, cause, words):
@@ -31,7 +31,7 @@ def test_a_fault_that_only_a_run_meets(db, app, cli, receiver):
     assert_all_say(app, cli, "database", 'violates check constraint "theirs"')
     assert answer(app.api.get("/v1/overview"), 200)["fault"]["cause"] == "database"
 
-    db.execute("alter table hookspin.queue drop constraint theirs")
+    db.execute("alter table hookspin.claims drop constraint theirs")
     assert app.dispatch()["succeeded"] == 1
     answer(app.api.get("/health"), 200)
     metrics = app.operator.get("/metrics").text

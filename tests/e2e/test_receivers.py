@@ -104,7 +104,7 @@ def test_one_budget_covers_the_whole_attempt(app, db, start_receiver, refusing_u
 
     attempts = [delivery(db, subscription).attempts for subscription in subscriptions]
     assert attempts == [[["timeout", None]], [["timeout", None]], [SUCCESS], [["network", None]]]
-    assert db.one("select max(duration_ms) from hookspin.attempts") == 15_000
+    assert db.one("select max(duration_ms) from hookspin.attempt_info") == 15_000
     wait_until(lambda: silent.open_connections + dripping.open_connections == 0, "the sockets to close")
 
 

@@ -1,4 +1,4 @@
-"""Triggers that note what the ledger does not keep: when each attempt was committed, and when it was closed."""
+"""Triggers that note when each attempt was committed and closed, and keep what pruning deletes."""
 
 from collections import defaultdict
 
@@ -6,15 +6,17 @@ from collections import defaultdict
 INSTALL = """
 create schema audit;
 create table audit.claims (delivery_id uuid, number integer);
-create table audit.closings (delivery_id uuid, number integer, not_before timestamptz, not_after timestamptz);
+create table audit.closings (like hookspin.attempts, not_before timestamptz, not_after timestamptz);
+create table audit.finished (like hookspin.finished);
 
 create function audit.note_claim() returns trigger language plpgsql security definer as $$
 begin
-    insert into audit.claims values (new.id, new.attempt_count);
+    insert into audit.claims
+    select leased, (select attempt_count + 1 from hookspin.queue where workspace_id = new.workspace_id and id = leased)
+    from unnest(new.delivery_ids) as leased;
     return null;
 end $$;
-create trigger note_claim after update on hookspin.queue
-for each row when (new.lease is not null and new.lease is distinct from old.lease) execute function audit.note_claim();
+create trigger note_claim after insert on hookspin.claims for each row execute function audit.note_claim();
 
 -- The ledger read its clock between the start of this transaction and now.
 create function audit.note_closings() returns trigger language plpgsql security definer as $$
@@ -22,10 +24,19 @@ declare
     at constant timestamptz := hookspin.clock();
     began constant timestamptz := at - (clock_timestamp() - now());
 begin
-    insert into audit.closings select delivery_id, number, began, at from closed;
+    if tg_table_name = 'attempts' then
+        insert into audit.closings select *, began, at from closed;
+    else
+        insert into audit.finished select * from closed;
+        insert into audit.closings
+        select id, sent_at, attempt_count, replay_count, 'success', duration_ms, status, null, began, at
+        from closed where sent_at is not null;
+    end if;
     return null;
 end $$;
 create trigger note_closings after insert on hookspin.attempts
+referencing new table as closed for each statement execute function audit.note_closings();
+create trigger note_closings after insert on hookspin.finished
 referencing new table as closed for each statement execute function audit.note_closings();
 """
 
@@ -36,11 +47,11 @@ select delivery_id, number, category::text, status,
     extract(epoch from not_after)::float as closed_not_after,
     extract(epoch from pg_xact_commit_timestamp(claims.xmin))::float as claim_committed_at,
     extract(epoch from pg_xact_commit_timestamp(closings.xmin))::float as closing_committed_at
-from audit.claims
-full join hookspin.attempts using (delivery_id, number)
-full join audit.closings using (delivery_id, number)
+from audit.claims full join audit.closings using (delivery_id, number)
 order by number
 """
+
+DELIVERIES = "select id, event_id, subscription_id, ending::text, attempt_count from audit.finished"
 
 
 def attempts_by_delivery(db):

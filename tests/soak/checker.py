@@ -1,6 +1,7 @@
 """Holds the publishers' and the receivers' logs against the ledger. Each check yields what breaks its rule."""
 
 import itertools
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from soak import audit
 from soak.endpoints import RETRY_AFTER, WAITS, Arrival, Endpoint
 from soak.events import Event
-from support.worker import DELIVERIES
+from support import invariants
 
 LEASE = 60
 # Times are floats, which hold an epoch to a quarter of a microsecond.
@@ -29,9 +30,7 @@ class Owed:
 class Evidence:
     def __init__(self, db, transactions, endpoints):
         attempts = audit.attempts_by_delivery(db)
-        deliveries = {
-            (str(row.event_id), str(row.subscription_id)): row for row in db.rows(f"select * from ({DELIVERIES}) as d")
-        }
+        deliveries = {(str(row.event_id), str(row.subscription_id)): row for row in db.rows(audit.DELIVERIES)}
         subscription_at = {f"/{endpoint.name}": endpoint.id for endpoint in endpoints.all}
         arrivals = defaultdict(list)
         for arrival in sorted(endpoints.log, key=lambda arrival: arrival.request.received_at):
@@ -42,13 +41,15 @@ class Evidence:
             for endpoint in (endpoint for endpoint in endpoints.all if endpoint.workspace == event.workspace):
                 names = str(event.id), endpoint.id
                 delivery = deliveries.pop(names, None)
+                if not (delivery or endpoint.exists_throughout(event)):
+                    continue
                 tried = attempts[delivery.id] if delivery else []
                 self.owed.append(Owed(event, endpoint, delivery, tried, arrivals.pop(names, [])))
         self.stray_deliveries = list(deliveries.values())
         self.stray_arrivals = list(arrivals.values())
         self.endpoints = endpoints.all
         self.gone_paths = {arrival.request.path for arrival in endpoints.log if arrival.status == 410}
-        self.leaked_slots = db.rows("select subscription_id, in_flight from hookspin.lanes where in_flight <> 0")
+        self.broken_invariants = invariants.violations(db)
 
 
 def every_committed_event_arrived_or_failed_by_its_policy(evidence):
@@ -63,6 +64,8 @@ def every_committed_event_arrived_or_failed_by_its_policy(evidence):
                 is_right = last and (last.status == 410 or last.category == "destination_rejected")
             case "subscription_disabled":
                 is_right = f"/{owed.endpoint.name}" in evidence.gone_paths
+            case "subscription_deleted":
+                is_right = owed.endpoint.deleted_at < math.inf
             case _:
                 is_right = False
         if not is_right:
@@ -86,7 +89,7 @@ def every_request_had_an_attempt_committed_before_it(evidence):
 
 
 def every_attempt_was_counted_and_closed_once(evidence):
-    yield from evidence.leaked_slots
+    yield from evidence.broken_invariants.items()
     for owed in evidence.owed:
         counted = list(range(1, owed.delivery.attempt_count + 1)) if owed.delivery else []
         if [attempt.number for attempt in owed.attempts if attempt.category] != counted:
@@ -140,8 +143,9 @@ def no_rate_or_in_flight_limit_was_passed(evidence):
         name, settings = endpoint.name, endpoint.settings
         attempts = [attempt for owed in evidence.owed if owed.endpoint is endpoint for attempt in owed.attempts]
         starts = sorted(attempt.started_at for attempt in attempts)
-        if rate := settings.get("rateLimit"):
-            for first, last in zip(starts, starts[rate["count"] :], strict=False):
+        for since, until, rate in endpoint.rates():
+            limited = [start for start in starts if since < start < until]
+            for first, last in zip(limited, limited[rate["count"] :], strict=False):
                 if last - first + ROUNDING < rate["perSeconds"]:
                     yield f"{name} passed its rate at {last}"
         if limit := settings.get("maxInFlight"):
@@ -153,9 +157,17 @@ def no_rate_or_in_flight_limit_was_passed(evidence):
 
 def each_ordering_key_went_in_order(evidence):
     keys = defaultdict(list)
-    for owed in sorted(evidence.owed, key=lambda owed: owed.event.number):
+    for owed in evidence.owed:
         if owed.endpoint.settings.get("ordered") and owed.attempts:
             keys[owed.endpoint.name, owed.event.ordering_key].append(owed)
+    for line in keys.values():
+        line.sort(key=lambda owed: owed.attempts[0].started_at)
+        # Transactions that overlap have no order. Any other two have, as have the events of one.
+        latest_start, last_numbers = 0, {}
+        for event in (owed.event for owed in line):
+            if event.acknowledged_at < latest_start or event.number < last_numbers.get(event.began_at, -math.inf):
+                yield event
+            latest_start, last_numbers[event.began_at] = max(latest_start, event.began_at), event.number
     for earlier, later in (pair for line in keys.values() for pair in itertools.pairwise(line)):
         # A request whose lease ran out cannot be recalled, so the measure is the ledger's last word.
         finished = earlier.attempts[-1]

@@ -1,7 +1,9 @@
 """The receivers' side of the soak: the subscriptions, how they answer, and their log."""
 
+import math
 import random
 import socket
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -45,6 +47,22 @@ class Endpoint:
     workspace: str
     settings: dict = field(default_factory=dict)
     id: str = ""
+    # By the machine's clock, just after it was made and just before it was deleted.
+    made_at: float = 0
+    deleted_at: float = math.inf
+    # Limits that held for a while, by the ledger's clock: since, until and rate. A pause is a count of 0.
+    spells: list = field(default_factory=list)
+
+    @property
+    def path(self):
+        return f"/v1/workspaces/{self.workspace}/subscriptions/{self.id}"
+
+    def exists_throughout(self, event):
+        return self.made_at < event.began_at and event.acknowledged_at < self.deleted_at
+
+    def rates(self):
+        lasting = self.settings.get("rateLimit")
+        return [*self.spells, *([(-math.inf, math.inf, lasting)] if lasting else [])]
 
 
 class Endpoints:
@@ -54,7 +72,7 @@ class Endpoints:
         self.log: list[Arrival] = []
         # The name of an endpoint that fails everything for now.
         self.down = None
-        receiver = start_receiver()
+        receiver = self._receiver = start_receiver()
         receiver.reply(self._answer)
         # A port that is ours and that nothing listens on.
         self._deaf = socket.socket()
@@ -76,6 +94,17 @@ class Endpoints:
             endpoint.id = app.subscribe(url, endpoint.workspace, retrySchedule=WAITS, **endpoint.settings)["id"]
         # A URL that was stored under other rules.
         app.db.execute("update hookspin.subscriptions set url = url || '#fragment' where url like '%/forbidden'")
+
+    def named(self, name):
+        return next(endpoint for endpoint in self.all if endpoint.name == name)
+
+    def add(self, app, workspace, **settings):
+        endpoint = Endpoint(f"added-{len(self.all)}", workspace, settings)
+        url = f"{self._receiver.url}/{endpoint.name}"
+        endpoint.id = app.subscribe(url, workspace, retrySchedule=WAITS, **settings)["id"]
+        endpoint.made_at = time.time()
+        self.all.append(endpoint)
+        return endpoint
 
     def close(self):
         self._deaf.close()

@@ -22,13 +22,16 @@ from unnest(%s::text[], %s::text[], %s::integer[], %s::text[]) as batch (workspa
 
 @dataclass
 class Event:
-    # Rises with the order of publishing under each ordering key.
+    # Rises with the order of publishing in a transaction.
     number: int
     workspace: str
     body: str
     ordering_key: str | None = None
     # Known once Postgres has acknowledged the commit.
     id: UUID | None = None
+    # By the machine's clock, its transaction's first try began and its last was acknowledged.
+    began_at: float = 0
+    acknowledged_at: float = 0
 
 
 @dataclass
@@ -48,8 +51,7 @@ def endless_transactions(random):
         for workspace in random.choices(list(WORKSPACE_WEIGHTS), WORKSPACE_WEIGHTS.values(), k=random.randint(1, 40)):
             number = next(numbers)
             body = json.dumps({"number": number, "padding": "é" * random.randrange(200)}, ensure_ascii=False)
-            # A key belongs to one publisher, whose transactions follow one another.
-            events.append(Event(number, workspace, body, f"{publisher}-{random.randrange(20)}"))
+            events.append(Event(number, workspace, body, str(random.randrange(40))))
         cut = random.choices([len(events), len(events) // 2, 0], [8, 1, 1])[0]
         yield Transaction(publisher, events[:cut], events[cut:], is_late=random.random() < 0.03)
 
@@ -95,6 +97,9 @@ def commit(connection, transaction):
         ]
         return connection.execute(PUBLISH, fields).fetchall()
 
+    now = time.time()
+    for event in transaction.kept:
+        event.began_at = event.began_at or now
     with connection.transaction(force_rollback=not transaction.kept):
         ids = publish(transaction.kept)
         if transaction.undone:
@@ -106,4 +111,4 @@ def commit(connection, transaction):
     if connection.closed:
         raise psycopg.OperationalError("the connection was lost before the commit")
     for event, (event_id,) in zip(transaction.kept, ids, strict=True):
-        event.id = event_id
+        event.acknowledged_at, event.id = time.time(), event_id

@@ -18,9 +18,8 @@ FAILURES = {"http_error", "timeout", "network", "tls", "protocol_error", "destin
 
 # An attempt that is well past its budget has been lost.
 BACKLOG = f"""
-select count(*) as size,
-    count(*) filter (where leased_at > (select hookspin.clock()) - interval '{BUDGET_SECONDS + 2} s') as live
-from hookspin.queue
+select (select count(*) from hookspin.queue) as size, count(*) as live
+from hookspin.claims where leased_at > (select hookspin.clock()) - interval '{BUDGET_SECONDS + 2} s'
 """
 
 
@@ -98,7 +97,7 @@ class Rig:
     def _meet_every_failure(self):
         """Few enough events that the broken endpoints' breakers stay closed, and their attempts run out."""
         self.publishers.submit(Transaction(0, [Event(-number, "broken", str(number)) for number in (1, 2)], []))
-        seen = "select distinct category::text from hookspin.attempts"
+        seen = "select distinct category::text from audit.closings"
         self.wait_until(lambda: set(self.db.column(seen)) >= FAILURES, "each kind of failure")
 
     def _work_until(self, backlog):

@@ -36,18 +36,16 @@ def test_no_fault_loses_or_misplaces_a_delivery(start_rig, pytestconfig):
     assert checker.violations(evidence) == {}
     assert endings["delivered"] > 0.95 * deliveries
     assert endings["exhausted"] and categories["interrupted"]
+    assert rig.db.one("select count(*) from hookspin.finished") < endings.total(), "nothing was pruned"
     assert "deadlock detected" not in rig.db.cluster.log
     assert_that_each_check_notices_tampering(evidence)
 
 
 def test_the_checker_fails_when_the_lease_check_is_taken_out(db, start_rig):
     definition = db.one("select pg_get_functiondef('hookspin.record_results'::regproc)")
-    for check, nothing in [
-        ("queue.lease = reported.lease", "queue.lease is not null"),
-        ("closing.started_at + hookspin.lease_duration() > at", "true"),
-    ]:
-        assert definition.count(check) == 1
-        definition = definition.replace(check, nothing)
+    check = "leased_at + hookspin.lease_duration() > at"
+    assert definition.count(check) == 1
+    definition = definition.replace(check, "true")
     db.execute(definition)
 
     evidence = start_rig(300).work_through([faults.hold_up_results_past_their_leases] * 3)

@@ -74,7 +74,7 @@ def test_a_ledger_in_every_state_is_restored_migrated_under_load_and_delivered(d
         ("exhausts", "exhausted"): 2,
         ("retries", "waiting"): 1,
         ("retries", "blocked"): 1,
-        ("paused", "held"): 2,
+        ("paused", "ready"): 2,
         ("disabled", "subscription_disabled"): 2,
         ("hangs", "leased"): 2,
         ("unclaimed", "ready"): 2,
@@ -127,4 +127,4 @@ def test_a_ledger_in_every_state_is_restored_migrated_under_load_and_delivered(d
         # For one subscription this is the secret from before its rotation.
         Webhook(subscriptions[request.path[1:]]["secret"]).verify(request.body, request.headers)
         assert (request.headers.get("x-token") == "sealed too") == (request.path == "/succeeds")
-    assert restored.one("select count(*) from hookspin.attempts where category = 'interrupted'") == 2
+    assert restored.one("select count(*) from hookspin.attempt_info where category = 'interrupted'") == 2

@@ -5,9 +5,8 @@ from typing import Any
 from support.database import Database
 
 DELIVERIES = """(
-    select id, subscription_id, attempt_count, stage::text as standing, due_at from hookspin.queue
-    union all
-    select id, subscription_id, attempt_count, ending::text, null from hookspin.finished
+    select id, subscription_id, attempt_count, coalesce(stage::text, ending::text) as standing, due_at
+    from hookspin.deliveries
 ) as delivery"""
 
 
@@ -16,7 +15,7 @@ def deliveries(db: Database, subscription: dict[str, Any]) -> list[Any]:
     return db.rows(
         f"""select delivery.*, coalesce((
                 select json_agg(json_build_array(category, status) order by number)
-                from hookspin.attempts where delivery_id = delivery.id
+                from hookspin.attempt_info where delivery_id = delivery.id and category is not null
             ), '[]') as attempts
             from {DELIVERIES} where subscription_id = %s order by id""",
         [subscription["id"]],

@@ -1,8 +1,8 @@
 """Plays the component's part in SQL, so that the ledger's rules can be tested with no runtime."""
 
+import itertools
 import json
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -14,14 +14,12 @@ from support.database import Database
 WORKSPACE = "acme"
 KEY_ID = "test-key"
 
-EXCHANGE = "select * from hookspin.worker_exchange(%s, %s, %s, %s, %s, %s, 0, %s)"
+EXCHANGE = "select * from hookspin.worker_exchange(%s, %s, %s, %s, %s, %s, %s, 0, %s)"
 
 DELIVERIES = """
-select id, event_id, subscription_id, workspace_id, stage::text, null as ending, due_at, attempt_count, replay_count
-from hookspin.queue
-union all
-select id, event_id, subscription_id, workspace_id, 'finished', ending::text, null, attempt_count, replay_count
-from hookspin.finished
+select id, event_id, subscription_id, workspace_id, coalesce(stage::text, 'finished') as stage, ending::text, due_at,
+    attempt_count, replay_count
+from hookspin.deliveries
 """
 
 
@@ -39,6 +37,7 @@ class Attempt:
     url: str
     budget_ms: int
     sealed_secrets: tuple[str, ...]
+    is_slow: bool
 
     def result(self, outcome: int | str = 200, **fields: object) -> dict[str, object]:
         """The outcome is an HTTP status or a failure's category. Fields are `retry_after_seconds` and `response`."""
@@ -53,17 +52,17 @@ class Attempt:
         }
 
 
-def attempts_of(claims: Any) -> list[Attempt]:
-    """Reads a row of the SQL type `claims`."""
-    leased = (claims.subscription_ids, claims.delivery_ids, claims.event_ids, claims.bodies, claims.slots)
+def attempts_of(work: Any) -> list[Attempt]:
+    """Reads a row of the SQL type `work`."""
+    columns = work.delivery_ids, work.event_ids, work.bodies, work.slots
+    leased = zip(*(column or [] for column in columns), strict=True)
     return [
         Attempt(
             *(to["workspace_id"], UUID(to["id"]), UUID(delivery_id), UUID(event_id)),
-            *(UUID(to["lease"]), body, size, to["url"], to["budget_ms"], tuple(to["sealed_secrets"])),
+            *(UUID(to["lease"]), body, size, to["url"], to["budget_ms"], tuple(to["sealed_secrets"]), to["is_slow"]),
         )
-        for to in json.loads(claims.subscriptions or "[]")
-        for subscription_id, delivery_id, event_id, body, size in zip(*leased, strict=True)
-        if subscription_id == to["id"]
+        for to in json.loads(work.claims or "[]")
+        for delivery_id, event_id, body, size in itertools.islice(leased, to["count"])
     ]
 
 
@@ -83,25 +82,23 @@ class Worker:
         self,
         results: Iterable[dict[str, object]] = (),
         slots: int = 0,
-        busy: dict[str, int] | None = None,
-        patience_ms: int = 0,
+        flying: Sequence[Attempt] = (),
+        max_wait_ms: int = 0,
     ) -> list[Attempt]:
-        """Exactly one statement, which only records when it has no slots. `busy` gives each workspace's slots."""
-        reported, taken = json.dumps(list(results), default=str), json.dumps(busy or {})
-        arguments = [self.run_id, self.schema_version, self.key_ids, reported, slots or None, taken, patience_ms]
-        [claims] = self.connection.execute(EXCHANGE, arguments)
-        self.more = claims.more
-        return attempts_of(claims)
+        """Exactly one statement, which only records when it has no slots. `flying` hold some of the slots."""
+        reports = json.dumps(list(results), default=str)
+        room = [slots, sum(each.slots for each in flying), sum(each.slots for each in flying if each.is_slow)]
+        arguments = [self.run_id, self.schema_version, self.key_ids, reports, *(room if slots else [None] * 3)]
+        [work] = self.connection.execute(EXCHANGE, [*arguments, max_wait_ms])
+        self.more = bool(work.more)
+        return attempts_of(work)
 
     def claim(self, slots: int = 256) -> list[Attempt]:
-        """Claims until the slots are full or the ledger has no more to give. A subscription's first share is four."""
+        """Claims until the ledger has no more to give. A subscription's first share is four."""
         attempts: list[Attempt] = []
-        busy: Counter[str] = Counter()
         for _ in range(1000):
-            for attempt in self.exchange(slots=slots - busy.total(), busy=busy):
-                attempts.append(attempt)
-                busy[attempt.workspace_id] += attempt.slots
-            if not self.more or busy.total() >= slots:
+            attempts += self.exchange(slots=slots, flying=attempts)
+            if not self.more:
                 return attempts
         raise AssertionError("the ledger keeps saying that there is more")
 
@@ -175,3 +172,9 @@ def deliveries(db: Database, workspace: str = WORKSPACE) -> list[Any]:
 def only_delivery(db: Database, workspace: str = WORKSPACE) -> Any:
     [delivery] = deliveries(db, workspace)
     return delivery
+
+
+def finish_unsent(db: Database, count: int | None = None) -> None:
+    """Makes history quickly, by finishing the oldest queued deliveries as delivered."""
+    completion = "(workspace_id, id, 'delivered', hookspin.clock(), 1, 200)::hookspin.completion"
+    db.execute(f"select hookspin.finish(array(select {completion} from hookspin.queue order by id limit %s))", [count])

@@ -46,10 +46,10 @@ def test_a_changed_definition_ends_as_in_a_fresh_ledger(cluster, ledger, release
 
 
 def test_the_claims_own_types_can_change(db, release):
-    release.edit("functions/dispatch/lease.sql", "    more boolean\n", "    more boolean\n    \n")
-    before = db.one("select 'hookspin.claims'::regtype::oid")
+    release.edit("functions/dispatch/claim.sql", "slots integer[],", "slots bigint[],")
+    before = db.one("select 'hookspin.claim'::regtype::oid")
     release.apply(db)
-    assert db.one("select 'hookspin.claims'::regtype::oid") != before
+    assert db.one("select 'hookspin.claim'::regtype::oid") != before
     subscribe(db)
     publish(db)
     assert len(Worker(db).drain()) == 1

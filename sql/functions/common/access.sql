@@ -24,6 +24,9 @@ end $$;
 create or replace function hookspin.set_workers(variadic roles regrole[]) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
+    if (select bool_and(role is not null) from unnest(roles) as role) is not true then
+        perform hookspin.refuse('PT422', 'name at least one role, and no null');
+    end if;
     delete from hookspin.workers where true;
     insert into hookspin.workers select rolname from pg_roles where oid = any (roles);
 end $$;

@@ -34,13 +34,13 @@ language sql as $$
     select hookspin.refuse('PT422', name || ' is required') where value is null
 $$;
 
-create or replace function hookspin.review_connection(workspace_id text, connection_id uuid) returns void
+create or replace function hookspin.wake_connection(workspace_id text, connection_id uuid) returns void
 language plpgsql as $$
 begin
-    perform hookspin.request_review(subscriptions.id)
+    perform hookspin.wake_lane(subscriptions.id)
     from hookspin.subscriptions
-    where subscriptions.workspace_id = review_connection.workspace_id
-        and subscriptions.connection_id = review_connection.connection_id
+    where subscriptions.workspace_id = wake_connection.workspace_id
+        and subscriptions.connection_id = wake_connection.connection_id
         and subscriptions.state <> 'deleted';
 end $$;
 
@@ -66,7 +66,7 @@ begin
     perform hookspin.require_argument('user_id', user_id);
     delete from hookspin.members
     where members.workspace_id = concat(revoke_member.workspace_id) and members.user_id = revoke_member.user_id;
-    perform hookspin.review_connection(connections.workspace_id, connections.id)
+    perform hookspin.wake_connection(connections.workspace_id, connections.id)
     from hookspin.connections
     where connections.workspace_id = concat(revoke_member.workspace_id) and connections.user_id = revoke_member.user_id;
 end $$;
@@ -85,7 +85,7 @@ begin
     perform hookspin.require_role('hookspin_authority');
     perform hookspin.require_argument('client_id', client_id);
     delete from hookspin.clients where clients.id = client_id;
-    perform hookspin.review_connection(connections.workspace_id, connections.id)
+    perform hookspin.wake_connection(connections.workspace_id, connections.id)
     from hookspin.connections where connections.client_id = revoke_client.client_id;
 end $$;
 
@@ -106,7 +106,7 @@ begin
     perform hookspin.require_argument('client_id', client_id);
     delete from hookspin.consents
     where consents.user_id = revoke_consent.user_id and consents.client_id = revoke_consent.client_id;
-    perform hookspin.review_connection(connections.workspace_id, connections.id)
+    perform hookspin.wake_connection(connections.workspace_id, connections.id)
     from hookspin.connections
     where connections.user_id = revoke_consent.user_id and connections.client_id = revoke_consent.client_id;
 end $$;
@@ -125,7 +125,7 @@ begin
     values (concat(workspace_id), connection_id, user_id, client_id)
     on conflict on constraint connections_pkey do update set user_id = excluded.user_id, client_id = excluded.client_id;
     -- Its new user or client may lack what the old one had.
-    perform hookspin.review_connection(concat(workspace_id), connection_id);
+    perform hookspin.wake_connection(concat(workspace_id), connection_id);
 end $$;
 
 create or replace function hookspin.revoke_connection(workspace_id anycompatible, connection_id uuid) returns void
@@ -136,7 +136,7 @@ begin
     perform hookspin.require_argument('connection_id', connection_id);
     delete from hookspin.connections
     where connections.workspace_id = concat(revoke_connection.workspace_id) and connections.id = connection_id;
-    perform hookspin.review_connection(concat(workspace_id), connection_id);
+    perform hookspin.wake_connection(concat(workspace_id), connection_id);
 end $$;
 
 create or replace function hookspin.set_grant(workspace_id anycompatible, connection_id uuid, agent_id uuid)
@@ -151,7 +151,7 @@ begin
     values (concat(workspace_id), connection_id, agent_id)
     on conflict on constraint grants_pkey do update set agent_id = excluded.agent_id;
     -- Naming another executor revokes the subscription that was bound to the old one.
-    perform hookspin.review_connection(concat(workspace_id), connection_id);
+    perform hookspin.wake_connection(concat(workspace_id), connection_id);
 end $$;
 
 create or replace function hookspin.revoke_grant(workspace_id anycompatible, connection_id uuid) returns void
@@ -162,5 +162,5 @@ begin
     perform hookspin.require_argument('connection_id', connection_id);
     delete from hookspin.grants
     where grants.workspace_id = concat(revoke_grant.workspace_id) and grants.connection_id = revoke_grant.connection_id;
-    perform hookspin.review_connection(concat(workspace_id), connection_id);
+    perform hookspin.wake_connection(concat(workspace_id), connection_id);
 end $$;

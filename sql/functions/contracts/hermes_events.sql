@@ -53,7 +53,7 @@ begin
     select grants.agent_id into acting_agent_id from hookspin.grants
     where grants.workspace_id = workspace and grants.connection_id = connection_id;
     recipients := array(
-        select subscriber.id from hookspin.subscriptions as subscriber
+        select unnest(array[subscriber.id, subscriber.agent_id]) from hookspin.subscriptions as subscriber
         where subscriber.workspace_id = workspace and subscriber.state <> 'deleted'
             and (subscriber.agent_id = executor_id or not subscriber.filter_executor)
             and subscriber.agent_id <> actor_id

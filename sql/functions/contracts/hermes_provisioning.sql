@@ -53,9 +53,9 @@ create or replace function hookspin.change_executor(subscription hookspin.subscr
 language plpgsql as $$
 begin
     loop
-        exit when hookspin.cancel_queued(subscription) = 0;
+        exit when hookspin.cancel_queued(subscription, hookspin.batch_size()) = 0;
     end loop;
     update hookspin.queue set cancel_requested = true
-    where ctid = any (array(select place from hookspin.leases() where subscription_id = subscription.id));
+    where ctid = any (hookspin.queue_rows(subscription.workspace_id, (select delivery_ids from hookspin.in_flight(subscription.id))));
     update hookspin.subscriptions set agent_id = change_executor.agent_id where id = subscription.id;
 end $$;

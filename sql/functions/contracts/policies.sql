@@ -1,21 +1,22 @@
 -- Each contract's retry policy. Its signature scheme is the file of the same name in src/signing.
 insert into hookspin.contracts (
     name, budget_ms, wait_seconds, jitter, cycle_limit, retries_408, retries_any_status,
-    rotation_grace, max_in_flight, default_rate_count, default_rate_seconds, self_service
+    rotation_grace, max_in_flight, default_rate_count, default_rate_seconds, self_service, replays_only_failures, operator_may_replay
 ) values
     ('standard', 15000, '{5, 300, 1800, 7200, 18000, 36000, 50400, 72000, 86400}', 0.1, null, true, true,
-     '24 hours', null, null, null, true),
+     '24 hours', null, null, null, true, false, true),
     ('automcp', 10000, '{30, 90, 270, 810, 2430, 7290, 21870}', 0.2, '24 hours', false, false,
-     '24 hours', null, null, null, false),
+     '24 hours', null, null, null, false, false, true),
     -- Hermes admits 30 a minute, and the five in flight may arrive in the next window.
     ('hermes', 10000, '{30, 120, 600, 1800, 7200, 21600, 86400}', 0, null, true, false,
-     '0', 5, 25, 60, false)
+     '0', 5, 25, 60, false, true, false)
 on conflict (name) do update set
     budget_ms = excluded.budget_ms, wait_seconds = excluded.wait_seconds, jitter = excluded.jitter,
     cycle_limit = excluded.cycle_limit, retries_408 = excluded.retries_408,
     retries_any_status = excluded.retries_any_status, rotation_grace = excluded.rotation_grace,
     max_in_flight = excluded.max_in_flight, default_rate_count = excluded.default_rate_count,
-    default_rate_seconds = excluded.default_rate_seconds, self_service = excluded.self_service;
+    default_rate_seconds = excluded.default_rate_seconds, self_service = excluded.self_service,
+    replays_only_failures = excluded.replays_only_failures, operator_may_replay = excluded.operator_may_replay;
 
 create or replace function hookspin.is_retryable(
     contract hookspin.contracts, category hookspin.category, status smallint

@@ -1,116 +1,138 @@
--- Claiming takes turns: workspaces one after another, and within each its subscriptions. A run
--- remembers where it stopped. The order is descending, so that a scan meets a subscription's newest
--- entries first: its oldest may be dead ones that an old snapshot keeps in the index.
+-- Starting attempts. A claim is one subscription's deliveries under one lease.
 
--- The first subscription with ready work after a place in that order. Those whose whole share is
--- in flight are passed over here, because every claim meets them for as long as they hang.
-create or replace function hookspin.next_ready(inout workspace_id text, inout subscription_id uuid)
-language plpgsql stable as $$
-#variable_conflict use_variable
-declare
-    is_full boolean;
+create type hookspin.claim as (
+    subscription_id uuid, workspace_id text, lease uuid, delivery_ids uuid[], event_ids uuid[], slots integer[],
+    is_slow boolean, has_keys boolean, rate_seconds integer
+);
+
+create or replace function hookspin.slots_of(claims hookspin.claim[], only_slow boolean default false) returns integer
+language plpgsql immutable as $$
 begin
-    loop
-        select queue.workspace_id, queue.subscription_id, (
-            select lanes.in_flight >= lanes.share from hookspin.lanes where lanes.subscription_id = queue.subscription_id
-        )
-        into workspace_id, subscription_id, is_full
-        from hookspin.queue
-        where queue.stage = 'ready' and (queue.workspace_id, queue.subscription_id) < (workspace_id, subscription_id)
-        order by queue.workspace_id desc, queue.subscription_id desc
-        limit 1;
-        exit when is_full is not true;
-    end loop;
+    return (select coalesce(sum(size), 0) from unnest(claims), unnest(slots) as size where is_slow or not only_slow);
 end $$;
 
--- Goes round once, or until the slots are taken. `busy` holds the slots that each workspace has in
--- this run. `more` says that another claim at once may find more; `crowded`, that slots ran short.
-create or replace function hookspin.pick_in_turn(
-    free_slots integer, busy jsonb,
-    inout turn jsonb, out picks hookspin.pick[], out more boolean, out crowded boolean
+-- Why a delivery must end without another attempt, if it must.
+create or replace function hookspin.lapse_of(
+    cycle_started_at timestamptz, agent_id uuid, cycle_limit interval, current_agent_id uuid, at timestamptz
+) returns hookspin.ending
+language sql stable as $$
+    select case
+        when agent_id <> current_agent_id then 'authority_revoked'::hookspin.ending
+        when cycle_started_at + cycle_limit < at then 'expired'
+    end
+$$;
+
+-- A lane's next deliveries that are not in flight: due retries, then the oldest of the rest.
+-- A probe spends the attempt of one that has many left, since the others may be what is refused.
+create or replace function hookspin.due_deliveries(lane hookspin.lanes, in_flight uuid[], how_many integer, at timestamptz)
+returns setof hookspin.queue
+language sql stable as $$
+    (
+        select * from hookspin.queue
+        where stage = 'waiting' and workspace_id = lane.workspace_id and subscription_id = lane.subscription_id and due_at <= at
+            and id <> all (in_flight) and (cycle_attempts = 1 or lane.probe_at is null or lane.cursor is null)
+        order by due_at limit how_many
+    ) union all (
+        -- The range asks for an order that the primary key cannot give, so the planner never walks the workspace.
+        select * from hookspin.queue
+        where stage = 'ready' and workspace_id = lane.workspace_id and subscription_id between lane.subscription_id and lane.subscription_id
+            and id >= lane.cursor and id <> all (in_flight)
+        order by subscription_id, id limit how_many
+    )
+    limit how_many
+$$;
+
+-- Gives each lane its turn, unless another transaction holds it, and notes when it next has work.
+create or replace function hookspin.claim_turns(
+    run_id uuid, turns hookspin.turn[], room integer,
+    inout row_budget integer, out claims hookspin.claim[], out last_workspace text
 )
 language plpgsql as $$
 declare
-    -- No workspace id, being at most 255 bytes, is as great.
-    top constant text collate "C" := repeat(chr(1114111), 64);
-    last_id constant uuid := hookspin.least_id();
-    max_visits constant integer := 512;
-    least_turn constant integer := 64;
-    began_after constant text collate "C" := coalesce(turn ->> 'workspace', top);
-    -- The slots that one workspace gets in its turn: few when many are waiting, more when few are.
-    turn_slots integer := coalesce((turn ->> 'slots')::integer, least_turn);
-    -- For each workspace whose turn was cut short, the last subscription served.
-    bookmarks jsonb := coalesce(turn -> 'bookmarks', '{}');
-    workspace text collate "C" := began_after;
-    place record := hookspin.next_ready(began_after, last_id);
-    resumed record;
-    visit record;
-    wrapped boolean := false;
-    went_round boolean := false;
-    turns_ran_out boolean := false;
-    visits integer := 0;
-    room integer;
-    share integer;
-    taken integer;
+    -- Locking is a statement of its own, so that the next sees all that was done under these locks.
+    locked constant hookspin.turn[] := array(
+        select turn from unnest(turns) as turn
+        where exists (select from hookspin.lanes where lanes.subscription_id = turn.subscription_id for no key update skip locked offset 0)
+    );
+    at constant timestamptz := hookspin.clock();
+    lease constant uuid := gen_random_uuid();
+    obstructed uuid[];
+    lane_id uuid;
 begin
-    picks := '{}';
-    more := false;
-    crowded := free_slots <= 0;
-    while free_slots > 0 and visits < max_visits loop
-        if place.workspace_id is null and not wrapped and began_after <> top then
-            wrapped := true;
-            place := hookspin.next_ready(top, last_id);
-        end if;
-        went_round := place.workspace_id is null or (wrapped and place.workspace_id < began_after);
-        exit when went_round;
-        workspace := place.workspace_id;
+    with offers as (
+        select turn.subscription_id, turn.workspace_id, facts.*, allowed.*, due.*,
+            sum(due.slots_taken) over so_far as slots_so_far, count(*) over so_far as number
+        from unnest(locked) as turn, hookspin.lane_facts(turn.subscription_id) as facts,
+            hookspin.in_flight(turn.subscription_id) as flight,
+            hookspin.allowance(facts.subscription, facts.contract, facts.lane, flight.count, flight.live_count, at) as allowed,
+            lateral (
+                select array_agg(id) filter (where goes) as delivery_ids, array_agg(event_id) filter (where goes) as event_ids,
+                    array_agg(slots::integer) filter (where goes) as slots, coalesce(sum(slots) filter (where goes), 0) as slots_taken,
+                    count(*) filter (where goes) as attempts_taken, bool_or(ordering_key is not null) as has_keys,
+                    bool_or(is_obstacle) is true or allowed.is_stopped as is_obstructed, bool_or(not goes) is true as has_more,
+                    -- The scan may have ended among the retries, before it read from the cursor.
+                    coalesce((array_agg(id) filter (where stage = 'ready' and not goes))[1],
+                        case when bool_or(not goes) then (facts.lane).cursor end) as cursor
+                from (
+                    select *, not is_obstacle and count(*) over so_far <= allowed.attempts
+                        and sum(slots) over so_far - slots < turn.slots as goes
+                    from (
+                        select id, event_id, stage, slots, ordering_key,
+                            hookspin.lapse_of(cycle_started_at, agent_id, (facts.contract).cycle_limit, (facts.subscription).agent_id, at)
+                                is not null or hookspin.is_follower(subscription_id, ordering_key, id) as is_obstacle
+                        from hookspin.due_deliveries(facts.lane, flight.delivery_ids, least(allowed.attempts, turn.slots) + 1, at)
+                        offset 0
+                    ) as next
+                    window so_far as (rows unbounded preceding)
+                ) as judged
+            ) as due
+        window so_far as (rows unbounded preceding)
+    ), visits as (
+        -- A body may be larger than the room, and must still go some time.
+        select *, has_more or is_stopped or ((lane).probe_at is not null and (lane).cursor is not null) as is_unfinished
+        from offers where slots_so_far <= room or number = 1
+    ), scheduled as (
+        update hookspin.lanes set
+            cursor = visit.cursor, has_more = is_unfinished,
+            -- A lane whose attempts are all under way waits for their results.
+            ready_at = case when is_obstructed or (is_unfinished and attempts_taken < attempts) then at end,
+            wakes_at = case when is_unfinished and opens_at is not null then nullif(opens_at, 'infinity') else (
+                select due_at from hookspin.queue
+                where stage = 'waiting' and workspace_id = visit.workspace_id and subscription_id = visit.subscription_id and due_at > at
+                order by due_at limit 1
+            ) end,
+            -- A probe's result sets the next one's time. This covers a probe that is lost.
+            probe_at = case when attempts_taken > 0 and probe_at is not null then at + hookspin.lease_duration() else probe_at end
+        from visits as visit
+        where lanes.subscription_id between visit.subscription_id and visit.subscription_id
+    )
+    select coalesce(array_agg((
+            subscription_id, workspace_id, lease, delivery_ids, event_ids, slots, (lane).is_slow, has_keys, rate_seconds
+        )::hookspin.claim) filter (where attempts_taken > 0), '{}'),
+        array_agg(subscription_id) filter (where is_obstructed), (array_agg(workspace_id))[count(*)]
+    into claims, obstructed, last_workspace from visits;
 
-        -- A workspace may hold three times the slots that it leaves free, so there is always room
-        -- for a newcomer.
-        taken := coalesce((busy ->> workspace)::integer, 0);
-        room := greatest((3 * free_slots - taken) / 4, (taken = 0)::integer);
-        share := least(turn_slots, room);
-        if share > 0 and bookmarks ? workspace then
-            resumed := hookspin.next_ready(workspace, (bookmarks ->> workspace)::uuid);
-            if resumed.workspace_id = workspace then
-                more := more or resumed.subscription_id <> place.subscription_id;
-                place := resumed;
-            end if;
-            bookmarks := bookmarks - workspace;
-        end if;
+    perform hookspin.open_claims(run_id, claims, at) where claims <> '{}';
+    foreach lane_id in array coalesce(obstructed, '{}') loop
+        exit when row_budget <= 0;
+        row_budget := row_budget - hookspin.clear_obstacles(lane_id, row_budget, at);
+    end loop;
+end $$;
 
-        while share > 0 and place.workspace_id = workspace loop
-            visit := hookspin.pick_from(workspace, place.subscription_id, share);
-            visits := visits + 1;
-            more := more or visit.more;
-            picks := picks || visit.picks;
-            share := share - visit.taken;
-            free_slots := free_slots - visit.taken;
-            place := hookspin.next_ready(workspace, visit.last_id);
-            if (share <= 0 or visits >= max_visits) and place.workspace_id = workspace then
-                bookmarks := bookmarks || jsonb_build_object(workspace, visit.last_id);
-                exit;
-            end if;
-        end loop;
-
-        if share <= 0 then
-            crowded := crowded or room <= turn_slots;
-            turns_ran_out := turns_ran_out or room > turn_slots;
+-- Stores claims, whose lanes the caller holds.
+create or replace function hookspin.open_claims(run_id uuid, claims hookspin.claim[], at timestamptz) returns void
+language plpgsql as $$
+declare
+    claim hookspin.claim;
+begin
+    insert into hookspin.claims (subscription_id, lease, leased_at, run_id, workspace_id, delivery_ids)
+    select subscription_id, lease, at, run_id, workspace_id, delivery_ids from unnest(claims);
+    foreach claim in array claims loop
+        if claim.rate_seconds is not null then
+            perform hookspin.log_claim(claim.subscription_id, cardinality(claim.delivery_ids), claim.rate_seconds, at);
         end if;
-        if place.workspace_id = workspace then
-            place := hookspin.next_ready(workspace, last_id);
+        if claim.has_keys then
+            perform hookspin.take_keys(claim.workspace_id, claim.delivery_ids);
         end if;
     end loop;
-
-    more := more or turns_ran_out;
-    if went_round and turns_ran_out then
-        turn_slots := turn_slots * 2;
-    elsif not went_round then
-        turn_slots := greatest(turn_slots / 2, least_turn);
-    end if;
-    -- A bookmark is only a hint, and one whose workspace has gone quiet would otherwise stay for ever.
-    if (went_round and visits = 0 and not crowded) or pg_column_size(bookmarks) > 65536 then
-        bookmarks := '{}';
-    end if;
-    turn := jsonb_build_object('workspace', workspace, 'slots', turn_slots, 'bookmarks', bookmarks);
 end $$;

@@ -1,83 +1,147 @@
--- The run loop's one statement: records results, then claims for the free slots.
---
--- When free_slots is null it only records, and so works for a worker that may no longer claim.
--- With no results it first waits for work, for up to patience_ms.
+-- The run loop's one statement: it records results, then claims for the run's free slots.
+
+-- `claims` is a JSON array, and the arrays hold their deliveries in the same order. `more` says that
+-- another exchange at once may do more; `has_backlog`, that work is waiting for results to make room.
+create type hookspin.work as (
+    claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean, has_backlog boolean
+);
+
+-- All that sending claims takes. Their lanes are locked, so the URLs and secrets are current.
+create or replace function hookspin.load_work(claims hookspin.claim[]) returns hookspin.work
+language plpgsql as $$
+declare
+    at constant timestamptz := hookspin.clock();
+    lease_ms constant integer := extract(epoch from hookspin.lease_duration()) * 1000;
+    work hookspin.work;
+begin
+    select json_agg(described) into work.claims from unnest(claims) as claim, lateral (
+        select id, workspace_id, contract, url, sealed_headers, capture_responses,
+            claim.lease, lease_ms, claim.is_slow, cardinality(claim.delivery_ids) as count,
+            (select budget_ms from hookspin.contracts where name = contract),
+            array(
+                select sealed from hookspin.secrets where subscription_id = id and coalesce(expires_at > at, true) order by number
+            ) as sealed_secrets
+        from hookspin.subscriptions where id = claim.subscription_id offset 0
+    ) as described;
+    select array_agg(delivery_id::text), array_agg(event_id::text), array_agg(size),
+        array_agg((select body from hookspin.events where workspace_id = delivery.workspace_id and id = event_id))
+    into work.delivery_ids, work.event_ids, work.slots, work.bodies
+    from (
+        select workspace_id, unnest(delivery_ids) as delivery_id, unnest(event_ids) as event_id, unnest(slots) as size from unnest(claims)
+    ) as delivery;
+    return work;
+end $$;
+
+-- The run has `max_slots` and is using `busy_slots`, `slow_slots` of them for slow endpoints. When
+-- max_slots is null it only records, and so works for a run that may no longer claim. With no results it
+-- first waits for work, for up to max_wait_ms.
 --
 -- The planner settings leave only index lookups, because the queue's statistics are usually those
 -- of an empty table.
 create or replace function hookspin.exchange(
-    run_id uuid, schema_version integer, key_ids text[], results json,
-    free_slots integer, busy jsonb, idle_ms integer default 0, patience_ms integer default 0
-) returns hookspin.claims
+    run_id uuid, schema_version integer, key_ids text[], reports json,
+    max_slots integer, busy_slots integer, slow_slots integer, idle_ms integer default 0, max_wait_ms integer default 0
+) returns hookspin.work
 language plpgsql
-set plan_cache_mode = force_generic_plan
-set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set enable_incremental_sort = off
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off
 set enable_hashjoin = off set enable_mergejoin = off set enable_material = off set enable_memoize = off
 as $$
 declare
+    -- Whatever is not sending, such as waking lanes and cancelling, shares this many rows.
+    row_budget integer := hookspin.batch_size();
+    -- Lanes that take turns leave these free for quiet ones.
+    reserve constant integer := max_slots / 8;
+    quiet_room constant integer := (max_slots - busy_slots + 3) / 4;
     run hookspin.runs;
-    closings hookspin.closing[] := array[]::hookspin.closing[];
-    picks hookspin.pick[] := array[]::hookspin.pick[];
+    results hookspin.attempt_result[] := array[]::hookspin.attempt_result[];
+    expired hookspin.attempt_result[] := results;
+    claims hookspin.claim[] := array[]::hookspin.claim[];
+    turns hookspin.turn[];
+    fired integer;
+    woken record;
+    quiet record;
     round record;
+    has_backlog boolean;
     at timestamptz;
-    changed boolean := false;
     more boolean := false;
-    claims hookspin.claims;
+    work hookspin.work;
 begin
-    if results::text <> '[]' then
-        closings := hookspin.record_results(results);
-    elsif patience_ms > 0 then
+    select * into run from hookspin.runs where id = run_id;
+    run.wakeup_horizon := coalesce(run.wakeup_horizon, '0');
+    if reports::text <> '[]' then
+        results := hookspin.record_results(reports);
+    elsif max_wait_ms > 0 then
         -- The run may have died meanwhile, and a claim for it would spend an attempt. It must ask again.
-        claims.more := hookspin.await_work(idle_ms, patience_ms);
-        if claims.more then
-            return claims;
+        work.more := hookspin.await_work(run.wakeup_horizon, idle_ms, max_wait_ms);
+        if work.more then
+            return work;
         end if;
     end if;
 
     at := hookspin.clock();
-    select * into run from hookspin.runs where id = run_id;
-    if free_slots is not null then
+    if max_slots is null then
+        run.claiming_until := least(run.claiming_until, at);
+    else
         perform hookspin.require_fit_worker(schema_version, key_ids);
         if (at between run.swept_at and run.swept_at + interval '1 second') is not true then
-            closings := closings || hookspin.recover_expired_leases();
-            perform hookspin.destroy_expired_secrets();
-            run.swept_at := at;
-            changed := true;
-        end if;
-        more := hookspin.wake_due_retries();
-        more := hookspin.do_due_reviews() or more;
-
-        round := hookspin.pick_in_turn(free_slots, busy, coalesce(run.turn, '{}'));
-        picks := round.picks;
-        more := more or round.more;
-        changed := changed or round.turn is distinct from run.turn;
-        run.turn := round.turn;
-        if round.crowded then
-            run.saturated_at := at;
-        end if;
-        if cardinality(picks) > 0 then
-            claims := hookspin.lease(picks);
+            expired := hookspin.sweep_claims(run_id, row_budget / 2, at);
+            perform hookspin.destroy_expired_secrets(row_budget / 2, at);
+            more := cardinality(expired) = row_budget / 2;
+            run.swept_at := case when not more then at end;
+            row_budget := row_budget - cardinality(expired);
         end if;
     end if;
 
-    if run.swept_at = at or cardinality(closings) > 0 then
-        perform hookspin.clear_run_fault(run.started_at, cardinality(closings) > 0, at);
+    -- A run with no room leaves the wakeups for one that can put them first.
+    if busy_slots < max_slots then
+        woken := hookspin.take_wakeups(at, row_budget / 2, run.wakeup_horizon);
+        run.wakeup_horizon := woken.horizon;
+        more := more or woken.taken = row_budget / 2;
+        row_budget := row_budget - woken.taken;
+        fired := hookspin.fire_timers(at, row_budget / 2);
+        more := more or fired = row_budget / 2;
+        row_budget := row_budget - fired;
+
+        turns := hookspin.quiet_turns(woken.lane_ids || array(select subscription_id from unnest(results) group by 1), quiet_room, at);
+        if turns <> '{}' then
+            quiet := hookspin.claim_turns(run_id, turns, quiet_room, row_budget);
+            claims := quiet.claims;
+            busy_slots := busy_slots + hookspin.slots_of(claims);
+            slow_slots := slow_slots + hookspin.slots_of(claims, only_slow => true);
+            row_budget := quiet.row_budget;
+        end if;
+
+        has_backlog := hookspin.has_ready_lanes();
+        if has_backlog then
+            -- Slow endpoints share half of the slots, so that however many hang, the others go on.
+            round := hookspin.take_turns(
+                run_id, true, least(max_slots - reserve - busy_slots, (max_slots + 1) / 2 - slow_slots), coalesce(run.slow_cursor, ''), row_budget);
+            run.slow_cursor := round.after_workspace;
+            claims := claims || round.claims;
+            busy_slots := busy_slots + hookspin.slots_of(round.claims);
+            more := more or round.more;
+
+            round := hookspin.take_turns(run_id, false, max_slots - reserve - busy_slots, coalesce(run.prompt_cursor, ''), round.row_budget);
+            run.prompt_cursor := round.after_workspace;
+            claims := claims || round.claims;
+            more := more or round.more;
+            row_budget := round.row_budget;
+            has_backlog := hookspin.has_ready_lanes();
+        end if;
+        more := more or row_budget <= 0;
     end if;
-    if run_id is not null and (changed or cardinality(picks) + cardinality(closings) > 0) then
-        -- A run that was frozen for long has been folded away, and comes back.
-        insert into hookspin.runs as saved (
-            id, started_at, seen_at, claiming_until, swept_at, saturated_at, turn, claimed, succeeded, failed, duration_ms
-        )
-        select run_id, at, at, at, run.swept_at, run.saturated_at, coalesce(run.turn, '{}'),
-            (select coalesce(sum(cardinality(places)), 0) from unnest(picks)),
-            count(*) filter (where category = 'success'), count(*) filter (where category <> 'success'),
-            coalesce(sum(duration_ms), 0)
-        from unnest(closings)
-        on conflict (id) do update set
-            seen_at = excluded.seen_at, swept_at = excluded.swept_at, saturated_at = excluded.saturated_at, turn = excluded.turn,
-            claimed = saved.claimed + excluded.claimed, succeeded = saved.succeeded + excluded.succeeded,
-            failed = saved.failed + excluded.failed, duration_ms = saved.duration_ms + excluded.duration_ms;
+
+    has_backlog := coalesce(has_backlog, busy_slots >= max_slots, false);
+    if has_backlog then
+        run.saturated_at := at;
     end if;
-    claims.more := more;
-    return claims;
+    if run_id is not null then
+        perform hookspin.save_run(run_id, run, claims, results || expired, at);
+    end if;
+    if claims <> '{}' then
+        work := hookspin.load_work(claims);
+    end if;
+    work.more := more;
+    work.has_backlog := has_backlog;
+    return work;
 end $$;

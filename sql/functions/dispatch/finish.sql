@@ -1,99 +1,97 @@
--- Moving deliveries out of the queue, and back into it. The caller holds their lanes.
+-- Moving deliveries from the queue to `finished`. The caller holds their lanes.
 
-create or replace function hookspin.finish(places tid[], ending hookspin.ending) returns integer
-language plpgsql as $$
+-- The last three fields describe the attempt that delivered it, if one did.
+create type hookspin.completion as (
+    workspace_id text, delivery_id uuid, ending hookspin.ending, sent_at timestamptz, duration_ms integer, status smallint
+);
+
+-- Row addresses, for use in the same statement. Looking each up alone suits the planner at any table size.
+create or replace function hookspin.queue_rows(workspace_id text, delivery_ids uuid[]) returns tid[]
+language plpgsql stable as $$
 #variable_conflict use_variable
+begin
+    return array(
+        select (select queue.ctid from hookspin.queue where queue.workspace_id = workspace_id and queue.id = wanted)
+        from unnest(delivery_ids) as wanted
+    );
+end $$;
+
+create or replace function hookspin.finish(completions hookspin.completion[]) returns integer
+language plpgsql set enable_seqscan = off as $$
 declare
     at constant timestamptz := hookspin.clock();
-    moved integer;
-    -- Those that something must follow from, which are few.
-    notable constant hookspin.queue[] := array(
-        select queue from hookspin.queue
-        where queue.ctid = any (places) and (queue.ordering_key is not null or ending in ('exhausted', 'expired'))
-    );
-    delivery hookspin.queue;
+    delivery record;
 begin
-    with gone as (
-        delete from hookspin.queue where queue.ctid = any (places)
-        returning queue.id, queue.event_id, queue.subscription_id, at, ending, queue.attempt_count, queue.replay_count, queue.workspace_id
-    )
-    insert into hookspin.finished (id, event_id, subscription_id, finished_at, ending, attempt_count, replay_count, workspace_id)
-    select * from gone;
-    get diagnostics moved := row_count;
-
-    foreach delivery in array notable loop
+    for delivery in
+        with gone as (
+            delete from hookspin.queue using (
+                select *, (select ctid from hookspin.queue where workspace_id = given.workspace_id and id = given.delivery_id) as address
+                from unnest(completions) as given offset 0
+            ) as done
+            where queue.ctid = done.address
+            returning id, event_id, subscription_id, queue.workspace_id, attempt_count + (sent_at is not null)::integer as attempt_count,
+                replay_count, ordering_key, ending in ('exhausted', 'expired') and not is_test as is_news, ending, sent_at, duration_ms, status
+        ), kept as (
+            insert into hookspin.finished (
+                id, event_id, subscription_id, workspace_id, attempt_count, replay_count, finished_at, ending, sent_at, duration_ms, status
+            )
+            select id, event_id, subscription_id, workspace_id, attempt_count, replay_count, at, ending, sent_at, duration_ms, status from gone
+        )
+        select * from gone where ordering_key is not null or is_news
+    loop
         if delivery.ordering_key is not null then
-            perform hookspin.free_key(delivery.subscription_id, delivery.ordering_key);
+            perform hookspin.free_key(delivery.workspace_id, delivery.subscription_id, delivery.ordering_key);
         end if;
-        if ending in ('exhausted', 'expired') and not delivery.is_test then
+        if delivery.is_news then
             perform hookspin.announce(delivery.workspace_id, 'delivery.exhausted', json_build_object(
                 'workspaceId', delivery.workspace_id, 'subscriptionId', delivery.subscription_id,
-                'deliveryId', delivery.id, 'eventId', delivery.event_id,
-                'attemptCount', delivery.attempt_count, 'reason', ending
+                'deliveryId', delivery.id, 'eventId', delivery.event_id, 'attemptCount', delivery.attempt_count, 'reason', delivery.ending
             ));
         end if;
     end loop;
-    return moved;
+    return cardinality(completions);
 end $$;
 
--- The same by id. A delivery in flight is left for its result to finish.
-create or replace function hookspin.finish_deliveries(workspace_id text, delivery_ids uuid[], ending hookspin.ending)
-returns integer
+-- Cancels some of a stopped subscription's deliveries. Those in flight are left for their results to finish.
+create or replace function hookspin.cancel_queued(subscription hookspin.subscriptions, how_many integer) returns integer
 language plpgsql as $$
-#variable_conflict use_variable
+declare
+    reason constant hookspin.ending := hookspin.stop_reason(subscription);
+    in_flight constant uuid[] := (select delivery_ids from hookspin.in_flight(subscription.id));
 begin
     return hookspin.finish(array(
-        select delivery.ctid from unnest(delivery_ids) as wanted (id), lateral (
-            select queue.ctid from hookspin.queue
-            where queue.workspace_id = workspace_id and queue.id = wanted.id and queue.lease is null
-            for update
-        ) as delivery
-    ), ending);
+        select (subscription.workspace_id, queued.id, reason, null, null, null)::hookspin.completion
+        from unnest('{blocked, held, waiting, ready}'::hookspin.stage[]) as wanted, lateral (
+            select id from hookspin.queue
+            where stage = wanted and stage <> 'leased' and workspace_id = subscription.workspace_id
+                and subscription_id between subscription.id and subscription.id and id <> all (in_flight)
+            order by subscription_id, id limit how_many
+        ) as queued
+        where reason is not null limit how_many
+    ));
 end $$;
 
--- Gives each event a new cycle at a subscription: a replay if its delivery has finished, a first
--- delivery if it never had one. Returns how many it queued.
-create or replace function hookspin.enqueue(subscription hookspin.subscriptions, event_ids uuid[], requested_by text)
-returns integer
+-- Takes up to `how_many` deliveries that cannot be sent out of a lane's way, and returns the rows that it handled.
+create or replace function hookspin.clear_obstacles(lane_id uuid, how_many integer, at timestamptz) returns integer
 language plpgsql as $$
-#variable_conflict use_variable
 declare
-    at constant timestamptz := hookspin.clock();
-    event record;
-    earlier hookspin.finished;
-    delivery_id uuid;
-    queued integer := 0;
+    facts record;
+    handled integer;
+    followers uuid[];
+    lapsed hookspin.completion[];
 begin
-    -- The lock keeps pruning from taking an event whose delivery is on its way back.
-    for event in
-        select stored.* from (select distinct id from unnest(event_ids) as id) as wanted, lateral (
-            select events.id, hookspin.slots_for(events.body) as slots,
-                case when subscription.ordered then events.ordering_key end as ordering_key
-            from hookspin.events
-            where events.workspace_id = subscription.workspace_id and events.id = wanted.id
-                and events.contract = subscription.contract
-            for key share
-        ) as stored
-        order by stored.id
-    loop
-        delivery_id := hookspin.delivery_id(event.id, subscription.id);
-        delete from hookspin.finished where finished.workspace_id = subscription.workspace_id and finished.id = delivery_id
-        returning * into earlier;
-        insert into hookspin.queue (
-            id, event_id, subscription_id, due_at, cycle_started_at, attempt_count, slots, replay_count,
-            workspace_id, ordering_key, position
-        ) values (
-            delivery_id, event.id, subscription.id, at, at, coalesce(earlier.attempt_count, 0), event.slots,
-            coalesce(earlier.replay_count + 1, 0), subscription.workspace_id, event.ordering_key,
-            hookspin.position_under(event.ordering_key)
-        )
-        on conflict do nothing;
-        continue when not found;
-        queued := queued + 1;
-        if earlier.id is not null then
-            insert into hookspin.replays (delivery_id, number, requested_at, requested_by)
-            values (delivery_id, earlier.replay_count + 1, at, requested_by);
-        end if;
-    end loop;
-    return queued;
+    select * into facts from hookspin.lane_facts(lane_id);
+    if hookspin.stop_reason(facts.subscription) is not null then
+        handled := hookspin.cancel_queued(facts.subscription, how_many);
+        update hookspin.lanes set ready_at = null, wakes_at = null, has_more = false where subscription_id = lane_id and handled < how_many;
+        return handled;
+    end if;
+    select count(*), array_agg(id) filter (where lapse is null and hookspin.is_follower(lane_id, ordering_key, id)),
+        array_agg((workspace_id, id, lapse, null, null, null)::hookspin.completion) filter (where lapse is not null)
+    into handled, followers, lapsed
+    from hookspin.due_deliveries(facts.lane, (select delivery_ids from hookspin.in_flight(lane_id)), how_many, at),
+        hookspin.lapse_of(cycle_started_at, agent_id, (facts.contract).cycle_limit, (facts.subscription).agent_id, at) as lapse;
+    update hookspin.queue set stage = 'blocked' where ctid = any (hookspin.queue_rows((facts.lane).workspace_id, followers));
+    perform hookspin.finish(lapsed) where lapsed is not null;
+    return handled;
 end $$;

@@ -1,129 +1,112 @@
--- Closing attempts. A worker says what happened; what follows from it is decided here.
+-- Closing attempts. A run says what happened; what follows from it is decided here.
 
--- An attempt that is being closed.
-create type hookspin.closing as (
-    place tid, delivery_id uuid, subscription_id uuid, started_at timestamptz, number integer, cycle integer,
-    category hookspin.category, status smallint, duration_ms integer, retry_after_seconds bigint, response text
+-- Attempts of one claim that ended alike, as a run reports them.
+create type hookspin.report as (
+    workspace_id text, subscription_id uuid, lease uuid, delivery_ids uuid[], durations_ms integer[],
+    status smallint, failure hookspin.category, retry_after_seconds bigint, response text
 );
 
--- Takes a JSON array in which each item tells of attempts of one claim that ended alike. A result
--- with a wrong or expired lease changes nothing. Returns the attempts that it closed.
-create or replace function hookspin.record_results(results json) returns hookspin.closing[]
+create type hookspin.attempt_result as (
+    subscription_id uuid, lease uuid, delivery_id uuid, started_at timestamptz, category hookspin.category,
+    duration_ms integer, status smallint, workspace_id text, retry_after_seconds bigint, response text
+);
+
+-- Takes a JSON array of reports. A result with a wrong or expired lease changes nothing.
+create or replace function hookspin.record_results(reported json) returns hookspin.attempt_result[]
 language plpgsql as $$
 declare
-    closings hookspin.closing[];
+    reports constant hookspin.report[] := array(select json_populate_recordset(null::hookspin.report, reported));
     at timestamptz;
 begin
-    with reported as (
-        select * from json_to_recordset(results) as result (
-            workspace_id text, subscription_id uuid, lease uuid, delivery_ids uuid[], durations_ms integer[],
-            status smallint, failure hookspin.category, retry_after_seconds bigint, response text
-        )
-    ), locked as (
-        select from hookspin.lanes
-        where subscription_id = any (array(select distinct subscription_id from reported))
-        order by subscription_id
-        for no key update
-    )
-    select array_agg((
-        delivery.ctid, delivery.id, delivery.subscription_id, delivery.leased_at, delivery.attempt_count, delivery.replay_count,
-        case
-            when reported.failure not in ('success', 'http_error', 'interrupted') then reported.failure
-            when reported.status between 200 and 299 then 'success'
-            when reported.status >= 300 then 'http_error'
-            else 'protocol_error'
-        end,
-        reported.status, attempt.duration_ms, reported.retry_after_seconds, reported.response
-    )::hookspin.closing)
-    into closings
-    from reported, lateral (
-        select unnest(reported.delivery_ids) as delivery_id, unnest(reported.durations_ms) as duration_ms
-    ) as attempt, lateral (
-        select queue.ctid, queue.id, queue.subscription_id, queue.leased_at, queue.attempt_count, queue.replay_count
-        from hookspin.queue
-        where queue.workspace_id = reported.workspace_id and queue.id = attempt.delivery_id
-            and queue.lease = reported.lease and queue.subscription_id = reported.subscription_id
-            -- Evaluated once, before the first row is locked: lanes come first.
-            and (select count(*) from locked) > 0
-        for update of queue
-    ) as delivery;
-
+    perform from hookspin.lanes where subscription_id = any (array(select subscription_id from unnest(reports)))
+    order by subscription_id for no key update;
     at := hookspin.clock();
-    closings := array(
-        select distinct on (closing.place) closing from unnest(closings) as closing
-        where closing.started_at + hookspin.lease_duration() > at
-    );
-    perform hookspin.close_attempts(closings, at);
-    return closings;
+    return hookspin.close_attempts(array(
+        select distinct on (attempt.id) (
+            report.subscription_id, report.lease, attempt.id, claim.leased_at,
+            case
+                when report.failure not in ('success', 'http_error', 'interrupted') then report.failure
+                when report.status between 200 and 299 then 'success'
+                when report.status >= 300 then 'http_error'
+                else 'protocol_error'
+            end,
+            attempt.duration_ms, report.status, report.workspace_id, report.retry_after_seconds, report.response
+        )::hookspin.attempt_result
+        from unnest(reports) as report, lateral (
+            select * from hookspin.claims
+            where subscription_id = report.subscription_id and lease = report.lease and workspace_id = report.workspace_id
+                and leased_at + hookspin.lease_duration() > at
+            offset 0
+        ) as claim, lateral (select unnest(report.delivery_ids) as id, unnest(report.durations_ms) as duration_ms) as attempt
+        where attempt.id = any (claim.delivery_ids)
+    ), at);
 end $$;
 
--- The caller holds the lanes and the rows.
-create or replace function hookspin.close_attempts(closings hookspin.closing[], at timestamptz) returns void
+-- The caller holds the lanes. Returns what it was given.
+create or replace function hookspin.close_attempts(results hookspin.attempt_result[], at timestamptz) returns hookspin.attempt_result[]
 language plpgsql as $$
 declare
-    revoked uuid[];
-    failure hookspin.closing;
-    delivered tid[];
-    failures hookspin.closing[];
-begin
-    insert into hookspin.attempts (delivery_id, started_at, number, cycle, category, duration_ms, status, response)
-    select delivery_id, started_at, number, cycle, category, duration_ms, status,
-        case when category = 'http_error' and response is not null then (
-            select left(response, 1024) from hookspin.subscriptions where id = closing.subscription_id and capture_responses
-        ) end
-    from unnest(closings) as closing;
-
-    revoked := array(
-        select seen.id from (select distinct subscription_id as id from unnest(closings)) as seen
-        where (
-            select case when connection_id is not null then hookspin.stop_reason(subscriptions) end
-            from hookspin.subscriptions where subscriptions.id = seen.id
-        ) = 'authority_revoked'
+    -- For these even a 2xx does not deliver.
+    revoked constant uuid[] := array(
+        select lane_id from (select subscription_id as lane_id from unnest(results) group by 1 offset 0) as lanes
+        where (select hookspin.stop_reason(subscriptions) from hookspin.subscriptions where id = lane_id and connection_id is not null)
+            = 'authority_revoked'
     );
-    select array_agg(place) filter (where category = 'success' and subscription_id <> all (revoked)),
-        array_agg(closing) filter (where category <> 'success' or subscription_id = any (revoked))
-    into delivered, failures
-    from unnest(closings) as closing;
-
-    if delivered is not null then
-        perform hookspin.finish(delivered, 'delivered');
+    completions hookspin.completion[];
+    failures hookspin.attempt_result[];
+begin
+    select array_agg((workspace_id, delivery_id, 'delivered', started_at, duration_ms, status)::hookspin.completion)
+            filter (where category = 'success' and subscription_id <> all (revoked)),
+        array_agg(result) filter (where category <> 'success' or subscription_id = any (revoked))
+    into completions, failures from unnest(results) as result;
+    if failures is not null then
+        completions := completions || hookspin.schedule_retries(failures, at);
     end if;
-    foreach failure in array coalesce(failures, '{}') loop
-        perform hookspin.retry_or_finish(failure, at);
-    end loop;
-    perform hookspin.learn_from(closings, at);
+    perform hookspin.finish(completions);
+    perform hookspin.update_endpoints(results, at);
+
+    merge into hookspin.claims using (
+        select array_agg(delivery_id) as ids,
+            (select ctid from hookspin.claims where subscription_id = result.subscription_id and lease = result.lease) as address
+        from unnest(results) as result group by subscription_id, lease
+    ) as closed on claims.ctid = closed.address
+    when matched and cardinality(delivery_ids) = cardinality(ids) then delete
+    when matched then update set delivery_ids = array(select id from unnest(delivery_ids) as id where id <> all (ids));
+    return results;
 end $$;
 
-create or replace function hookspin.retry_or_finish(attempt hookspin.closing, at timestamptz) returns void
+-- Keeps each attempt and sets its delivery's next time. Returns the deliveries that get no retry.
+create or replace function hookspin.schedule_retries(failures hookspin.attempt_result[], at timestamptz) returns hookspin.completion[]
 language plpgsql as $$
 declare
-    delivery hookspin.queue;
-    subscription hookspin.subscriptions;
-    contract hookspin.contracts;
-    waits integer[];
-    next_due_at timestamptz;
-    ending hookspin.ending;
+    completions hookspin.completion[];
 begin
-    select * into delivery from hookspin.queue where ctid = attempt.place;
-    select * into subscription from hookspin.subscriptions where id = attempt.subscription_id;
-    select * into contract from hookspin.contracts where name = subscription.contract;
-    waits := case when delivery.is_test then '{}' else coalesce(subscription.wait_seconds, contract.wait_seconds) end;
-    next_due_at := case attempt.category
-        when 'interrupted' then delivery.due_at
-        else at + hookspin.backoff(waits, contract.jitter, delivery.cycle_attempts, attempt.retry_after_seconds)
-    end;
-    -- A person's request comes first, since recovery brings back what disabling cancelled.
-    ending := coalesce(case when delivery.cancel_requested then 'cancel_requested'::hookspin.ending end,
-        hookspin.stop_reason(subscription), case
-        when not hookspin.is_retryable(contract, attempt.category, attempt.status) then 'refused'::hookspin.ending
-        when delivery.cycle_attempts > cardinality(waits) then 'exhausted'
-        when next_due_at > delivery.cycle_started_at + contract.cycle_limit then 'expired'
-    end);
-
-    if ending is null then
-        update hookspin.queue set stage = 'waiting', due_at = next_due_at, lease = null, leased_at = null
-        where ctid = attempt.place;
-    else
-        perform hookspin.finish(array[attempt.place], ending);
-    end if;
+    with judged as materialized (
+        select result.*, delivery.ctid as address, delivery.attempt_count + 1 as number, delivery.replay_count, retry.due_at,
+            (subscription).capture_responses and category = 'http_error' as is_captured,
+            -- A person's request comes first, since recovery brings back what disabling cancelled.
+            coalesce(case when cancel_requested then 'cancel_requested'::hookspin.ending end, hookspin.stop_reason(subscription), case
+                when not hookspin.is_retryable(contract, category, status) then 'refused'::hookspin.ending
+                when is_test or cycle_attempts >= cardinality(waits) then 'exhausted'
+                when retry.due_at > cycle_started_at + (contract).cycle_limit then 'expired'
+            end) as ending
+        from unnest(failures) as result, hookspin.lane_facts(result.subscription_id),
+            coalesce((subscription).wait_seconds, (contract).wait_seconds) as waits,
+            lateral (select ctid, * from hookspin.queue where workspace_id = result.workspace_id and id = result.delivery_id offset 0) as delivery,
+            lateral (
+                -- A lost attempt's wait counts from its lease's expiry, however late that is noticed.
+                select case category when 'interrupted' then started_at + hookspin.lease_duration() else at end
+                    + hookspin.backoff(waits, (contract).jitter, cycle_attempts + 1, retry_after_seconds) as due_at
+            ) as retry
+    ), kept as (
+        insert into hookspin.attempts (delivery_id, started_at, number, cycle, category, duration_ms, status, response)
+        select delivery_id, started_at, number, replay_count, category, duration_ms, status, case when is_captured then left(response, 1024) end
+        from judged
+    ), counted as (
+        update hookspin.queue set stage = 'waiting', due_at = judged.due_at, attempt_count = number, cycle_attempts = cycle_attempts + 1
+        from judged where queue.ctid = address
+    )
+    select array(select (workspace_id, delivery_id, ending, null, null, null)::hookspin.completion from judged where ending is not null)
+    into completions;
+    return completions;
 end $$;

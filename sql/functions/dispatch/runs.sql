@@ -24,16 +24,21 @@ begin
     perform hookspin.require_sealing_keys(key_ids);
 end $$;
 
--- A run that was killed never says so; it only stops being seen. After the clock has stepped back,
--- its last sign lies in the future.
-create or replace function hookspin.was_seen_lately(run hookspin.runs, at timestamptz) returns boolean
+-- A run that was killed never says so; it only stops being seen for this long.
+create or replace function hookspin.run_timeout() returns interval
+language sql immutable as $$
+    select interval '3 seconds'
+$$;
+
+-- After the clock has stepped back, a dead run's last sign lies in the future.
+create or replace function hookspin.is_alive(run hookspin.runs, at timestamptz) returns boolean
 language sql stable as $$
-    select run.seen_at > at - interval '3 seconds' and run.seen_at < at + interval '1 second'
+    select run.ended_at is null and run.seen_at > at - hookspin.run_timeout() and run.seen_at < at + hookspin.run_timeout()
 $$;
 
 create or replace function hookspin.is_claiming(run hookspin.runs, at timestamptz) returns boolean
 language sql stable as $$
-    select run.ended_at is null and run.claiming_until > at and hookspin.was_seen_lately(run, at)
+    select run.claiming_until > at and hookspin.is_alive(run, at)
 $$;
 
 create or replace function hookspin.is_attended() returns boolean
@@ -71,7 +76,7 @@ language plpgsql as $$
 begin
     with gone as (
         delete from hookspin.runs where id = any (array(
-            select id from hookspin.runs where ended_at is not null or seen_at not between at - interval '5 minutes' and at + interval '1 second'
+            select id from hookspin.runs where ended_at is not null or seen_at not between at - interval '5 minutes' and at + hookspin.run_timeout()
             for update skip locked
         ))
         returning *
@@ -95,8 +100,8 @@ begin
 end $$;
 
 -- Registers a run that can start attempts of up to max_budget_ms, a figure that falls as its time
--- passes, and that will go on looking for work for linger_ms if that allows. Returns its id and the
--- longest budget of any contract; the id is null when the run was not wanted after all.
+-- passes, and that will go on looking for work for linger_ms if that allows. Returns its id, the
+-- longest budget of any contract, and how long it may stay silent. The id is null if the run is not wanted.
 create or replace function hookspin.begin_run(
     schema_version integer, key_ids text[], max_budget_ms integer, linger_ms integer, only_if_unattended boolean default false
 ) returns json
@@ -113,17 +118,45 @@ begin
     if not (only_if_unattended and hookspin.is_attended()) then
         at := hookspin.clock();
         -- Taking over the last run's place keeps the turns fair across runs.
-        insert into hookspin.runs (id, started_at, seen_at, claiming_until, turn)
-        values (
-            gen_random_uuid(), at, at,
+        insert into hookspin.runs (id, started_at, seen_at, claiming_until, prompt_cursor, slow_cursor)
+        select gen_random_uuid(), at, at,
             -- The margin covers a publisher that sees this run just before it commits.
             at + (least(linger_ms, max_budget_ms - longest_budget_ms) - 250) * interval '1 millisecond',
-            coalesce((select turn from hookspin.runs order by seen_at desc limit 1), '{}')
-        )
+            coalesce(max(prompt_cursor), ''), coalesce(max(slow_cursor), '')
+        from (select * from hookspin.runs order by seen_at desc limit 1) as last_run
         returning id into run_id;
         perform hookspin.fold_old_runs(at);
     end if;
-    return json_build_object('id', run_id, 'longest_budget_ms', longest_budget_ms);
+    return json_build_object('id', run_id, 'longest_budget_ms', longest_budget_ms,
+        'timeout_ms', (extract(epoch from hookspin.run_timeout()) * 1000)::integer);
+end $$;
+
+-- Notes that a run lives, and what an exchange did. An idle one is saved only when it has swept.
+create or replace function hookspin.save_run(
+    run_id uuid, run hookspin.runs, claims hookspin.claim[], results hookspin.attempt_result[], at timestamptz
+) returns void
+language plpgsql as $$
+begin
+    if claims = '{}' and results = '{}' and run.swept_at < at and run.seen_at > at - interval '1 second' then
+        return;
+    end if;
+    perform hookspin.clear_run_fault(run.started_at, results <> '{}', at) where results <> '{}' or run.swept_at = at;
+    -- A run that was frozen for long has been folded away, and comes back.
+    insert into hookspin.runs as saved (
+        id, started_at, seen_at, claiming_until, swept_at, saturated_at, prompt_cursor, slow_cursor, wakeup_horizon,
+        claimed, succeeded, failed, duration_ms
+    )
+    select run_id, at, at, coalesce(run.claiming_until, at), run.swept_at, run.saturated_at,
+        coalesce(run.prompt_cursor, ''), coalesce(run.slow_cursor, ''), run.wakeup_horizon,
+        (select coalesce(sum(cardinality(delivery_ids)), 0) from unnest(claims)),
+        count(*) filter (where category = 'success'), count(*) filter (where category <> 'success'), coalesce(sum(duration_ms), 0)
+    from unnest(results)
+    on conflict (id) do update set
+        seen_at = at, ended_at = null, claiming_until = excluded.claiming_until, swept_at = excluded.swept_at,
+        saturated_at = excluded.saturated_at, prompt_cursor = excluded.prompt_cursor, slow_cursor = excluded.slow_cursor,
+        wakeup_horizon = excluded.wakeup_horizon, claimed = saved.claimed + excluded.claimed,
+        succeeded = saved.succeeded + excluded.succeeded, failed = saved.failed + excluded.failed,
+        duration_ms = saved.duration_ms + excluded.duration_ms;
 end $$;
 
 create or replace function hookspin.end_run(run_id uuid) returns void
@@ -134,13 +167,4 @@ begin
     update hookspin.runs set ended_at = seen_at where id = any (array(
         select id from hookspin.runs where hookspin.has_died(runs, hookspin.clock()) for update skip locked
     ));
-end $$;
-
--- Housekeeping is a transaction of its own, so that it never lengthens one that holds lanes.
--- Returns whether more is due.
-create or replace function hookspin.tidy() returns boolean
-language plpgsql set lock_timeout = '1s' as $$
-begin
-    perform hookspin.prune();
-    return exists (select from hookspin.retention where days is not null and next_walk_at <= hookspin.clock());
 end $$;

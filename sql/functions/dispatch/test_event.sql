@@ -2,7 +2,7 @@
 -- subscription is paused, disabled or being probed, since that is when people test; limits still hold.
 create or replace function hookspin.lease_test_event(
     schema_version integer, key_ids text[], workspace_id text, subscription_id uuid
-) returns hookspin.claims
+) returns hookspin.work
 language plpgsql set enable_seqscan = off
 as $$
 #variable_conflict use_variable
@@ -12,7 +12,9 @@ declare
     event_id constant uuid := hookspin.new_event_id(at);
     contract hookspin.contracts;
     lane hookspin.lanes;
-    place tid;
+    delivery_id constant uuid := hookspin.delivery_id(event_id, subscription_id);
+    allowed record;
+    claim hookspin.claim;
 begin
     perform hookspin.require_fit_worker(schema_version, key_ids);
     select * into contract from hookspin.contracts where contracts.name = subscription.contract;
@@ -22,17 +24,30 @@ begin
     select * into lane from hookspin.lanes where lanes.subscription_id = subscription_id;
     lane.probe_at := null;
     subscription.state := 'active';
-    if (hookspin.allowance(subscription, contract, lane, at)).attempts = 0 then
+    -- Test events belong to no run, so here every attempt counts as live.
+    select allowance.* into allowed
+    from hookspin.in_flight(subscription_id) as flight, hookspin.allowance(subscription, contract, lane, flight.count, flight.count, at);
+    if allowed.attempts = 0 then
         perform hookspin.refuse('PT429', 'this subscription is at its rate or in-flight limit: try again shortly');
     end if;
 
     insert into hookspin.events (id, created_at, is_test, workspace_id, contract, type, body)
     values (event_id, at, true, workspace_id, contract.name, 'hookspin.test',
         hookspin.own_event_body('hookspin.test', at, json_build_object('subscriptionId', subscription_id)));
-    insert into hookspin.queue (id, event_id, subscription_id, due_at, cycle_started_at, slots, is_test, workspace_id)
-    values (hookspin.delivery_id(event_id, subscription_id), event_id, subscription_id, at, at, 1, true, workspace_id)
-    returning queue.ctid into place;
-    -- With no waits, a lost attempt is over when its lease is.
-    subscription.wait_seconds := '{}';
-    return hookspin.lease(array[hookspin.pick_of(subscription, contract, array[place])]);
+    perform hookspin.enqueue(workspace_id, array[(delivery_id, event_id, subscription_id, 1, null, null, 0, 0, true)::hookspin.new_delivery], at);
+    claim := (subscription_id, workspace_id, gen_random_uuid(), array[delivery_id], array[event_id], array[1], true, false, allowed.rate_seconds);
+    perform hookspin.open_claims(null, array[claim], at);
+    return hookspin.load_work(array[claim]);
+end $$;
+
+create or replace function hookspin.get_test_result(workspace_id text, delivery_id uuid) returns json
+language plpgsql set enable_seqscan = off as $$
+#variable_conflict use_variable
+begin
+    return (
+        select json_build_object(
+            'deliveryId', delivery_id, 'succeeded', category = 'success', 'category', category, 'status', status, 'durationMs', duration_ms
+        )
+        from hookspin.attempts_of(workspace_id, delivery_id) where number = 1 and category is not null
+    );
 end $$;

@@ -13,7 +13,7 @@ language plpgsql stable strict security definer set search_path = pg_catalog, pg
 begin
     perform hookspin.require_role('hookspin_reader');
     return (
-        select nullif(greatest(due_at, (hookspin.allowance(subscriptions, contracts, lanes, hookspin.clock())).opens_at), 'infinity')
+        select nullif(greatest(due_at, (hookspin.admission(subscriptions, contracts, lanes, hookspin.clock())).opens_at), 'infinity')
         from hookspin.subscriptions
         join hookspin.contracts on contracts.name = subscriptions.contract
         join hookspin.lanes on lanes.subscription_id = subscriptions.id
@@ -50,7 +50,7 @@ begin
     );
 end $$;
 
-create or replace function hookspin.get_delivery(caller text, workspace_id text, delivery_id uuid) returns json
+create or replace function hookspin.find_delivery(caller text, workspace_id text, delivery_id uuid) returns record
 language plpgsql stable
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
@@ -64,7 +64,13 @@ begin
     if not found or hookspin.may_see(caller, delivery.contract) is not true then
         perform hookspin.refuse('PT404', 'there is no such delivery in this workspace');
     end if;
-    return hookspin.delivery_json(delivery);
+    return delivery;
+end $$;
+
+create or replace function hookspin.get_delivery(caller text, workspace_id text, delivery_id uuid) returns json
+language plpgsql stable as $$
+begin
+    return hookspin.delivery_json(hookspin.find_delivery(caller, workspace_id, delivery_id));
 end $$;
 
 -- The work of one call is bounded. Where the filters match few of the rows that it read, the page
@@ -114,6 +120,18 @@ begin
     return hookspin.page_of(items, page_size, 'id', before);
 end $$;
 
+-- The one under way has no category.
+create or replace function hookspin.attempts_of(workspace_id text, delivery_id uuid) returns setof hookspin.attempts
+language sql stable as $$
+    select * from hookspin.attempts where attempts.delivery_id = attempts_of.delivery_id
+    union all
+    select id, sent_at, attempt_count, replay_count, category, duration_ms, status, null from (
+        select * from hookspin.deliveries
+        where deliveries.workspace_id = attempts_of.workspace_id and id between delivery_id and delivery_id order by id limit 1
+    ) as latest
+    where sent_at is not null
+$$;
+
 create or replace function hookspin.list_attempts(
     caller text, workspace_id text, delivery_id uuid, page_size integer default 50, cursor integer default null,
     category text default null
@@ -125,24 +143,14 @@ as $$
 declare
     items json[];
 begin
-    perform hookspin.get_delivery(caller, workspace_id, delivery_id);
+    perform hookspin.find_delivery(caller, workspace_id, delivery_id);
     items := array(
         select json_build_object(
             'number', attempt.number, 'cycle', attempt.cycle, 'startedAt', hookspin.utc_text(attempt.started_at),
             'durationMs', attempt.duration_ms, 'category', attempt.category, 'status', attempt.status,
             'response', case when caller <> 'operator' then attempt.response end
         )
-        from (
-            select number, cycle, started_at, duration_ms, attempts.category, status, response
-            from hookspin.attempts where attempts.delivery_id = delivery_id
-            union all
-            select attempt_count, replay_count, leased_at, null, null, null, null from (
-                select * from hookspin.queue
-                where queue.workspace_id = workspace_id and queue.id between delivery_id and delivery_id
-                order by queue.id limit 1
-            ) as under_way
-            where lease is not null
-        ) as attempt
+        from hookspin.attempts_of(workspace_id, delivery_id) as attempt
         where (cursor is null or attempt.number < cursor) and (category is null or attempt.category::text = category)
         order by attempt.number desc limit page_size + 1
     );

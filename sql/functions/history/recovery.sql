@@ -85,7 +85,7 @@ begin
         order by candidate.place limit max_queued
     );
     return json_build_object(
-        'queued', hookspin.enqueue(subscription, owed, caller),
+        'queued', hookspin.requeue(subscription, owed, caller),
         'nextCursor', coalesce(owed[max_queued], examined[max_examined])
     );
 end $$;

@@ -6,12 +6,12 @@ create or replace function hookspin.lock_delivery(caller text, workspace_id text
 returns hookspin.subscriptions
 language plpgsql as $$
 declare
-    subscription_id constant uuid := (hookspin.get_delivery(caller, workspace_id, delivery_id) ->> 'subscriptionId')::uuid;
+    delivery constant hookspin.delivery_info := hookspin.find_delivery(caller, workspace_id, delivery_id);
 begin
-    if (select state = 'deleted' from hookspin.subscriptions where id = subscription_id) then
+    if (select state = 'deleted' from hookspin.subscriptions where id = delivery.subscription_id) then
         perform hookspin.refuse('PT409', 'this delivery''s subscription was deleted');
     end if;
-    return hookspin.lock_subscription(workspace_id, subscription_id);
+    return hookspin.lock_subscription(workspace_id, delivery.subscription_id);
 end $$;
 
 create or replace function hookspin.require_deliverable(subscription hookspin.subscriptions) returns void
@@ -26,20 +26,67 @@ begin
     end if;
 end $$;
 
--- Gives a finished delivery a new cycle. The caller holds the subscription's lane.
+-- Gives each event a new cycle at a subscription: a replay if its delivery has finished, a first
+-- delivery if it never had one. The caller holds the lane. Returns how many it queued.
+create or replace function hookspin.requeue(subscription hookspin.subscriptions, event_ids uuid[], requested_by text)
+returns integer
+language plpgsql set enable_seqscan = off as $$
+#variable_conflict use_variable
+declare
+    at constant timestamptz := hookspin.clock();
+    event record;
+    earlier hookspin.finished;
+    owed hookspin.new_delivery[] := array[]::hookspin.new_delivery[];
+begin
+    -- The lock keeps pruning from taking an event whose delivery is on its way back.
+    for event in
+        select stored.*, hookspin.delivery_id(stored.id, subscription.id) as delivery_id
+        from (select distinct id from unnest(event_ids) as id) as wanted, lateral (
+            select events.id, events.is_test, hookspin.slots_for(events.body) as slots,
+                case when subscription.ordered then events.ordering_key end as ordering_key
+            from hookspin.events
+            where events.workspace_id = subscription.workspace_id and events.id = wanted.id and events.contract = subscription.contract
+            for key share
+        ) as stored
+        order by stored.id
+    loop
+        continue when exists (select from hookspin.queue where queue.workspace_id = subscription.workspace_id and queue.id = event.delivery_id);
+        delete from hookspin.finished where finished.workspace_id = subscription.workspace_id and finished.id = event.delivery_id
+        returning * into earlier;
+        if found then
+            insert into hookspin.replays (delivery_id, number, requested_at, requested_by)
+            values (earlier.id, earlier.replay_count + 1, at, requested_by);
+            insert into hookspin.attempts (delivery_id, started_at, number, cycle, category, duration_ms, status)
+            select earlier.id, earlier.sent_at, earlier.attempt_count, earlier.replay_count, 'success', earlier.duration_ms, earlier.status
+            where earlier.sent_at is not null;
+        end if;
+        owed := owed || (
+            event.delivery_id, event.id, subscription.id, event.slots, event.ordering_key, subscription.agent_id,
+            coalesce(earlier.attempt_count, 0), coalesce(earlier.replay_count + 1, 0), event.is_test
+        )::hookspin.new_delivery;
+    end loop;
+    perform hookspin.enqueue(subscription.workspace_id, owed, at);
+    return cardinality(owed);
+end $$;
+
+-- Gives a finished delivery a new cycle, under its contract's rules. The caller holds the lane.
 create or replace function hookspin.replay(subscription hookspin.subscriptions, delivery_id uuid, requested_by text)
 returns void
 language plpgsql as $$
 declare
-    delivery constant json := hookspin.get_delivery('api', subscription.workspace_id, delivery_id);
+    delivery constant hookspin.delivery_info := hookspin.find_delivery('api', subscription.workspace_id, delivery_id);
+    contract hookspin.contracts;
 begin
-    if delivery ->> 'finishedAt' is null then
-        perform hookspin.refuse('PT409', format('the delivery is %s, and only a finished one can be replayed', delivery ->> 'state'));
-    elsif subscription.contract = 'hermes' and delivery ->> 'state' <> 'failed' then
-        perform hookspin.refuse('PT409', 'under the hermes contract only a failed delivery can be replayed');
+    select * into contract from hookspin.contracts where name = subscription.contract;
+    if requested_by = 'operator' and not contract.operator_may_replay then
+        perform hookspin.refuse('PT403', format('an operator cannot replay a %s delivery: ask an admin of its workspace', contract.name));
+    elsif delivery.finished_at is null then
+        perform hookspin.refuse('PT409', format('the delivery is %s, and only a finished one can be replayed', delivery.state));
+    elsif contract.replays_only_failures and delivery.state <> 'failed' then
+        perform hookspin.refuse('PT409', format('under the %s contract only a failed delivery can be replayed', contract.name));
     end if;
     perform hookspin.require_deliverable(subscription);
-    if hookspin.enqueue(subscription, array[(delivery ->> 'eventId')::uuid], requested_by) = 0 then
+    if hookspin.requeue(subscription, array[delivery.event_id], requested_by) = 0 then
         perform hookspin.refuse('PT404', 'this delivery''s event has just been pruned');
     end if;
 end $$;
@@ -50,9 +97,6 @@ as $$
 declare
     subscription constant hookspin.subscriptions := hookspin.lock_delivery(caller, workspace_id, delivery_id);
 begin
-    if caller = 'operator' and subscription.contract = 'hermes' then
-        perform hookspin.refuse('PT403', 'an operator cannot replay a hermes delivery: ask an admin of its workspace');
-    end if;
     perform hookspin.replay(subscription, delivery_id, caller);
     return hookspin.get_delivery(caller, workspace_id, delivery_id);
 end $$;
@@ -63,15 +107,16 @@ language plpgsql set enable_seqscan = off
 as $$
 #variable_conflict use_variable
 declare
-    delivery json;
+    delivery hookspin.delivery_info;
 begin
     perform hookspin.lock_delivery(caller, workspace_id, delivery_id);
-    if hookspin.finish_deliveries(workspace_id, array[delivery_id], 'cancel_requested') = 0 then
+    delivery := hookspin.find_delivery(caller, workspace_id, delivery_id);
+    if delivery.state = 'pending' then
+        perform hookspin.finish(array[(workspace_id, delivery_id, 'cancel_requested', null, null, null)::hookspin.completion]);
+    elsif delivery.state = 'processing' then
         update hookspin.queue set cancel_requested = true where queue.workspace_id = workspace_id and queue.id = delivery_id;
+    elsif delivery.reason <> 'cancel_requested' then
+        perform hookspin.refuse('PT409', format('the delivery has already finished as %s', delivery.state));
     end if;
-    delivery := hookspin.get_delivery(caller, workspace_id, delivery_id);
-    if delivery ->> 'reason' <> 'cancel_requested' then
-        perform hookspin.refuse('PT409', format('the delivery has already finished as %s', delivery ->> 'state'));
-    end if;
-    return delivery;
+    return hookspin.get_delivery(caller, workspace_id, delivery_id);
 end $$;

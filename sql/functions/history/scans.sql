@@ -17,8 +17,8 @@ begin
             where coalesce(state = 'pending', true) and queue.workspace_id = workspace_id and queue.id < before
             order by queue.id desc limit how_many
         ) union all (
-            select leased.id from hookspin.leases() as leased
-            where state = 'processing' and leased.workspace_id = workspace_id and leased.id < before
+            select id from hookspin.claims, unnest(claims.delivery_ids) as id
+            where state = 'processing' and claims.workspace_id = workspace_id and id < before
         ) union all (
             select finished.id from hookspin.finished
             where coalesce(state = 'succeeded', true) and finished.workspace_id = workspace_id and finished.id < before
@@ -53,9 +53,8 @@ begin
             ) as queued
             where coalesce(state = 'pending', true)
         ) union all (
-            select leased.id from hookspin.leases() as leased
-            where coalesce(state = 'processing', true) and leased.workspace_id = workspace_id
-                and leased.subscription_id = subscription_id and leased.id < before
+            select id from hookspin.claims, unnest(claims.delivery_ids) as id
+            where state = 'processing' and claims.subscription_id = subscription_id and id < before
         ) union all (
             select finished.id from hookspin.finished
             where coalesce(state not in ('pending', 'processing'), true)

@@ -1,7 +1,6 @@
 -- Erasing a workspace. Subscriptions stop first and go last, so that nothing new is queued and
 -- whatever a worker still holds has its subscription.
 
--- Leased deliveries go too: a result that finds no lease changes nothing.
 create or replace function hookspin.erase_queue(workspace_id text) returns integer
 language plpgsql as $$
 #variable_conflict use_variable
@@ -64,6 +63,7 @@ declare
         limit hookspin.batch_size()
     );
     locked constant uuid[] := hookspin.lock_free_lanes(live);
+    claimed uuid[];
     erased integer;
 begin
     perform hookspin.check_workspace_id(workspace_id);
@@ -73,12 +73,18 @@ begin
         return json_build_object('erased', 0, 'done', false);
     end if;
 
+    -- Attempts under way lose their leases, so their results change nothing.
+    claimed := array(select distinct subscription_id from hookspin.claims where claims.workspace_id = workspace_id);
+    if cardinality(hookspin.lock_free_lanes(claimed)) < cardinality(claimed) then
+        return json_build_object('erased', 0, 'done', false);
+    end if;
+    delete from hookspin.claims where subscription_id = any (claimed);
+
     erased := hookspin.erase_queue(workspace_id);
     if erased < hookspin.batch_size() then
-        erased := erased + (hookspin.forget_events(array(
-            select (workspace_id, event.id)::hookspin.event_key
-            from unnest(hookspin.newest_events(workspace_id, null, hookspin.first_id_at('infinity'), hookspin.batch_size())) as event (id)
-        ), 'infinity')).forgotten;
+        erased := erased + (hookspin.forget_events(
+            workspace_id, hookspin.first_id_at('infinity'), 'infinity', hookspin.batch_size(), hookspin.least_id()
+        )).forgotten;
     end if;
     if hookspin.has_history(workspace_id) then
         return json_build_object('erased', erased, 'done', false);
@@ -88,10 +94,10 @@ begin
         select id from hookspin.subscriptions where subscriptions.workspace_id = workspace_id and state = 'deleted'
         limit hookspin.batch_size()
     ));
-    -- A run's place in the round is only a hint, and it names workspaces.
-    update hookspin.runs set turn = '{}' where id = any (array(
-        select id from hookspin.runs where turn ->> 'workspace' = workspace_id or turn -> 'bookmarks' ? workspace_id
-        for update skip locked
+    -- These cursors are only hints, and they name workspaces.
+    delete from hookspin.prune_queue where prune_queue.workspace_id = workspace_id;
+    update hookspin.runs set prompt_cursor = '', slow_cursor = '' where id = any (array(
+        select id from hookspin.runs where workspace_id in (prompt_cursor, slow_cursor) for update skip locked
     ));
     return json_build_object('erased', erased, 'done', not exists (
         select from hookspin.subscriptions where subscriptions.workspace_id = workspace_id and state = 'deleted'

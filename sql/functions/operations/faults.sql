@@ -25,11 +25,9 @@ begin
     );
 end $$;
 
--- A run is seen every second while it claims. Afterwards it may be silent for one attempt's budget.
 create or replace function hookspin.has_died(run hookspin.runs, at timestamptz) returns boolean
 language sql stable as $$
-    select run.ended_at is null and not hookspin.was_seen_lately(run, at)
-        and (run.seen_at < run.claiming_until - interval '3 seconds' or run.seen_at < at - interval '20 seconds')
+    select run.ended_at is null and not hookspin.is_alive(run, at)
 $$;
 
 -- A host that kills runs leaves them no way to say so. One restart of the host kills several at

@@ -1,8 +1,6 @@
 -- Deleting history, for pruning and for erasing. None of it waits for a lock: what is locked is left
 -- for a later batch.
 
-create type hookspin.event_key as (workspace_id text collate "C", id uuid);
-
 create or replace function hookspin.forget_attempts(delivery_ids uuid[]) returns void
 language plpgsql as $$
 begin
@@ -10,67 +8,48 @@ begin
     delete from hookspin.replays where delivery_id = any (delivery_ids);
 end $$;
 
--- Deletes, each with its deliveries and attempts, those of the events whose deliveries all finished
--- before a time. It stops early at a large fan-out; `handled` is how many keys it got through.
+-- Looks at a workspace's events from `next_id` on and before `before_id`, up to about `how_many` of them
+-- or of their deliveries. It deletes those whose deliveries all finished before a time, with their
+-- history. `next_id` comes back null once there are no more; `handled` counts the rows that it read.
 create or replace function hookspin.forget_events(
-    keys hookspin.event_key[], finished_before timestamptz, out handled integer, out forgotten integer
+    workspace_id text, before_id uuid, finished_before timestamptz, how_many integer,
+    inout next_id uuid, out forgotten integer, out handled integer
 )
 language plpgsql as $$
+#variable_conflict use_variable
 declare
-    max_deliveries constant integer := 2000;
-    places tid[];
-    delivery_ids uuid[];
-begin
-    handled := coalesce((
-        select key.place from unnest(keys) with ordinality as key (workspace_id, id, place), lateral (
-            select from hookspin.finished
-            where finished.workspace_id = key.workspace_id
-                and finished.id between hookspin.first_sibling_id(key.id) and hookspin.last_sibling_id(key.id)
-            order by finished.id offset 0
-        ) as delivery
-        order by key.place offset max_deliveries limit 1
-    ), cardinality(keys));
-
-    places := array(
-        select event.ctid from unnest(keys[1:handled]) as key, lateral (
-            select events.ctid from hookspin.events
-            where events.workspace_id = key.workspace_id and events.id between key.id and key.id
-            order by events.id limit 1 for update skip locked
-        ) as event
+    -- An event's deliveries lie beside its id, so one range covers both.
+    low constant uuid := hookspin.first_sibling_id(next_id);
+    high constant uuid := hookspin.last_sibling_id(least(
+        before_id,
+        (select id from hookspin.events where events.workspace_id = workspace_id and id >= low order by id offset how_many - 1 limit 1),
+        (select id from hookspin.deliveries where deliveries.workspace_id = workspace_id and id >= low order by id offset how_many - 1 limit 1)
+    ));
+    locked constant tid[] := array(
+        select ctid from hookspin.events where events.workspace_id = workspace_id and id between low and least(high, before_id)
+        order by id for update skip locked
     );
     -- A replay locks its event before it queues anything. This later statement therefore sees every
     -- replay that got there first, and none can follow.
-    with gone as (
-        delete from hookspin.events
-        where events.ctid = any (places) and (
-            select delivery.id from hookspin.delivery_info as delivery
-            where delivery.workspace_id = events.workspace_id and delivery.event_id = events.id
-                and delivery.id between hookspin.first_sibling_id(events.id) and hookspin.last_sibling_id(events.id)
-                and coalesce(delivery.finished_at >= finished_before, true)
-            order by delivery.id limit 1
-        ) is null
-        returning events.workspace_id, events.id
-    ), deliveries as (
-        delete from hookspin.finished where finished.ctid = any (array(
-            select delivery.ctid from gone, lateral (
-                select finished.ctid from hookspin.finished
-                where finished.workspace_id = gone.workspace_id and finished.event_id = gone.id
-                    and finished.id between hookspin.first_sibling_id(gone.id) and hookspin.last_sibling_id(gone.id)
-                order by finished.id offset 0
-            ) as delivery
-        ))
-        returning finished.id
-    )
-    select (select count(*) from gone), array(select id from deliveries) into forgotten, delivery_ids;
-    perform hookspin.forget_attempts(delivery_ids);
-end $$;
-
-create or replace function hookspin.lock_free_lanes(subscription_ids uuid[]) returns uuid[]
-language plpgsql as $$
-begin
-    return array(
-        select subscription_id from hookspin.lanes where subscription_id = any (subscription_ids) for update skip locked
+    kept constant uuid[] := array(
+        select event_id from hookspin.deliveries
+        where deliveries.workspace_id = workspace_id and id between low and high and coalesce(finished_at >= finished_before, true)
     );
+    gone uuid[];
+    with_attempts uuid[];
+begin
+    with deleted as (delete from hookspin.events where ctid = any (locked) and id not in (select unnest(kept)) returning id)
+    select array(table deleted) into gone;
+    with deleted as (
+        delete from hookspin.finished
+        where finished.workspace_id = workspace_id and id between low and high and (event_id in (select unnest(gone))) is true
+        returning id, attempt_count > (sent_at is not null)::integer or replay_count > 0 as has_attempts
+    )
+    select array_agg(id) filter (where has_attempts), greatest(count(*) + cardinality(kept), cardinality(locked))
+    into with_attempts, handled from deleted;
+    perform hookspin.forget_attempts(with_attempts) where with_attempts is not null;
+    forgotten := cardinality(gone);
+    next_id := (select id from hookspin.events where events.workspace_id = workspace_id and id > high and id < before_id order by id limit 1);
 end $$;
 
 -- Their secrets, lanes and outages go with them. Returns how many it deleted.
@@ -79,9 +58,7 @@ language plpgsql as $$
 declare
     locked constant uuid[] := hookspin.lock_free_lanes(subscription_ids);
 begin
-    delete from hookspin.reviews where ctid = any (array(
-        select ctid from hookspin.reviews where subscription_id = any (locked) for update skip locked
-    ));
+    delete from hookspin.wakeups where subscription_id in (select unnest(locked)) and locked <> '{}';
     delete from hookspin.subscriptions where id = any (locked);
     return cardinality(locked);
 end $$;

@@ -1,39 +1,36 @@
 -- Figures for health checks, metrics and the overview. None reads history.
 
 -- Sorts the unfinished deliveries by what keeps each from going. It judges by times and settings
--- rather than stages, which are only as fresh as the last run.
+-- rather than by lanes' turns, which are only as fresh as the last run.
 create or replace function hookspin.backlog() returns json
-language plpgsql stable
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
+language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = on set work_mem = '16MB'
 as $$
 declare
     at constant timestamptz := hookspin.clock();
+    leased constant uuid[] := array(select unnest(delivery_ids) from hookspin.claims where leased_at > at - hookspin.lease_duration());
 begin
     return (
-        with queued as (
-            select subscription_id, count(*) as total,
-                count(*) filter (where due_at <= at and stage <> 'blocked') as ripe,
-                min(due_at) filter (where stage <> 'blocked') as oldest,
-                count(*) filter (where leased_at > at - hookspin.lease_duration()) as in_flight
-            from hookspin.queue where stage <> 'leased' or stage = 'leased'
-            group by subscription_id
+        with by_key as (
+            select subscription_id, ordering_key, count(*) as total, count(*) filter (where is_leased) as in_flight,
+                count(*) filter (where is_ripe and not is_leased) as ripe, min(due_at) filter (where not is_leased) as oldest
+            from (
+                select subscription_id, ordering_key, due_at, stage <> 'waiting' or due_at <= at as is_ripe,
+                    id in (select unnest(leased)) as is_leased
+                from hookspin.queue offset 0
+            ) as delivery
+            group by subscription_id, ordering_key
+        ), queued as (
+            -- Under an ordering key one may go, unless the head is under way or waits.
+            select subscription_id, sum(total) as total, sum(in_flight) as in_flight,
+                sum(case when ordering_key is null then ripe else (ripe = total)::integer end) as ripe,
+                min(oldest) filter (where ordering_key is null or ripe = total) as oldest
+            from by_key group by subscription_id
         ), judged as (
-            select queued.in_flight, queued.total - queued.in_flight as unsent, admitted.by_breaker,
-                least(admitted.by_breaker, admitted.by_rate) as due,
-                case when hookspin.stop_reason(facts.subscription) is null then (facts.subscription).state end as state,
+            select in_flight, total - in_flight as unsent, least(ripe, by_breaker) as by_breaker, least(ripe, by_breaker, by_rate) as due,
+                case when hookspin.stop_reason(subscription) is null then (subscription).state end as state,
                 -- After a pause, a breaker or a rate limit, work has been free to go only since it opened.
-                greatest(queued.oldest, (facts.subscription).updated_at, lane.probe_at, lane.claimed_at[cardinality(lane.claimed_at)]) as due_since
-            from queued, hookspin.lane_facts(queued.subscription_id) as facts, lateral (select (facts.lane).*) as lane,
-                lateral (
-                    select coalesce((facts.subscription).rate_count, (facts.contract).default_rate_count) as count,
-                        make_interval(secs => coalesce((facts.subscription).rate_seconds, (facts.contract).default_rate_seconds)) as period
-                ) as rate,
-                lateral (
-                    select case when lane.probe_at > at then 0 when lane.probe_at <= at then least(queued.ripe, 1) else queued.ripe end as by_breaker,
-                        case when rate.count is not null then
-                            greatest(rate.count - (select used from hookspin.recent_claims(facts.lane, rate.period, at)), 0)
-                        end as by_rate
-                ) as admitted
+                greatest(oldest, (subscription).updated_at, (lane).probe_at, (lane).claimed_at[cardinality((lane).claimed_at)]) as due_since
+            from queued, hookspin.lane_facts(subscription_id), hookspin.admission(subscription, contract, lane, at)
         )
         select json_build_object(
             'due', coalesce(sum(due) filter (where state = 'active'), 0),
@@ -61,6 +58,7 @@ begin
         select json_build_object(
             'backlog', hookspin.backlog(),
             'succeeded', sum(succeeded), 'failed', sum(failed), 'duration_ms', sum(duration_ms),
+            'prune_lag_seconds', hookspin.prune_lag_seconds(),
             'claiming', run_status -> 'claiming',
             'last_run', run_status -> 'last_run',
             'failing', (

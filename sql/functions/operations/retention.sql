@@ -1,5 +1,5 @@
--- Retention is off until an operator sets it. Runs then call prune() about once a second, and it
--- walks the workspaces in order, one batch a call, with a rest between walks.
+-- Retention is off until an operator sets it. A walk over the workspaces then puts those with old
+-- events in `prune_queue`, where they take turns, so that none waits for another to be finished.
 
 create or replace function hookspin.get_retention() returns json
 language plpgsql stable as $$
@@ -14,33 +14,27 @@ begin
         perform hookspin.refuse('PT422', 'days must be from 1 to 36500, or null to keep everything');
     end if;
     update hookspin.retention
-    set days = set_retention.days, after_workspace_id = default, after_event_id = default, next_walk_at = default
+    set days = set_retention.days, after_workspace_id = default, next_walk_at = hookspin.clock()
     where only_row;
+    delete from hookspin.prune_queue where true;
     return hookspin.get_retention();
 end $$;
 
--- The next events older than `before` after a place in the walk. `place` comes back null at its end.
-create or replace function hookspin.next_old_events(before uuid, inout place hookspin.event_key, out keys hookspin.event_key[])
-language plpgsql stable as $$
+-- Goes on with the walk. Returns the last workspace that it looked at, or null at the end.
+create or replace function hookspin.find_old_events(after_workspace_id text, before_id uuid) returns text
+language plpgsql as $$
 declare
-    max_events constant integer := 500;
+    oldest record;
 begin
-    keys := '{}';
-    for _visit in 1..100 loop
-        keys := keys || array(
-            select (workspace_id, id)::hookspin.event_key from hookspin.events
-            where workspace_id = place.workspace_id and id > place.id and id < before
-            order by id limit max_events - cardinality(keys)
-        );
-        if cardinality(keys) = max_events then
-            place := keys[max_events];
-            return;
-        end if;
-        select workspace_id, hookspin.first_id_at('-infinity') into place from hookspin.events
-        where workspace_id > place.workspace_id
-        order by workspace_id limit 1;
+    for _visit in 1..200 loop
+        select workspace_id, id into oldest from hookspin.events where workspace_id > after_workspace_id order by workspace_id, id limit 1;
+        after_workspace_id := oldest.workspace_id;
         exit when not found;
+        if oldest.id < before_id then
+            insert into hookspin.prune_queue (workspace_id, next_event_id) values (oldest.workspace_id, oldest.id) on conflict do nothing;
+        end if;
     end loop;
+    return after_workspace_id;
 end $$;
 
 -- What is not an event's, and so is looked at once a walk.
@@ -59,35 +53,63 @@ begin
     ));
 end $$;
 
--- Returns how many events it deleted.
-create or replace function hookspin.prune() returns integer
+-- One batch, in a transaction of its own so that it never lengthens one that holds lanes. Returns
+-- whether more is due. One run prunes at a time, and the others are told that nothing is.
+create or replace function hookspin.prune_history() returns boolean
 language plpgsql
-set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set jit = off
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off set enable_bitmapscan = off set lock_timeout = '1s'
 as $$
 declare
     at constant timestamptz := hookspin.clock();
+    row_budget integer := 2 * hookspin.batch_size();
     setting hookspin.retention;
     cutoff timestamptz;
-    batch record;
+    turn record;
     result record;
-    place hookspin.event_key;
 begin
-    select * into setting from hookspin.retention where days is not null and next_walk_at <= at for update skip locked;
+    select * into setting from hookspin.retention where days is not null for update skip locked;
     if not found then
-        return 0;
+        return false;
     end if;
     cutoff := at - setting.days * interval '24 hours';
-    batch := hookspin.next_old_events(hookspin.first_id_at(cutoff), (setting.after_workspace_id, setting.after_event_id));
-    result := hookspin.forget_events(batch.keys, cutoff);
-    place := case when result.handled < cardinality(batch.keys) then batch.keys[result.handled] else batch.place end;
-
-    if place.workspace_id is null then
-        perform hookspin.prune_leftovers(cutoff);
-        update hookspin.retention
-        set after_workspace_id = default, after_event_id = default, next_walk_at = at + interval '5 minutes'
+    if setting.next_walk_at <= at then
+        setting.after_workspace_id := hookspin.find_old_events(setting.after_workspace_id, hookspin.first_id_at(cutoff));
+        setting.next_walk_at := at + case when setting.after_workspace_id is null then interval '5 minutes' else '0' end;
+        update hookspin.retention set after_workspace_id = coalesce(setting.after_workspace_id, ''), next_walk_at = setting.next_walk_at
         where only_row;
-    else
-        update hookspin.retention set after_workspace_id = place.workspace_id, after_event_id = place.id where only_row;
     end if;
-    return result.forgotten;
+
+    while row_budget > 0 loop
+        select * into turn from hookspin.prune_queue order by pruned_at limit 1;
+        exit when not found;
+        result := hookspin.forget_events(turn.workspace_id, hookspin.first_id_at(cutoff), cutoff, least(row_budget, 500), turn.next_event_id);
+        -- A turn costs about as much as twenty rows.
+        row_budget := row_budget - result.handled - 20;
+        if result.next_id is null then
+            delete from hookspin.prune_queue where workspace_id = turn.workspace_id;
+        else
+            update hookspin.prune_queue set next_event_id = result.next_id, pruned_at = greatest(at, pruned_at + interval '1 microsecond')
+            where workspace_id = turn.workspace_id;
+        end if;
+    end loop;
+    if setting.after_workspace_id is null then
+        perform hookspin.prune_leftovers(cutoff);
+    end if;
+    return row_budget <= 0 or setting.next_walk_at <= at;
+end $$;
+
+-- How long ago the oldest event that pruning has yet to reach passed the retention period, or how
+-- overdue the walk is.
+create or replace function hookspin.prune_lag_seconds() returns numeric
+language plpgsql stable as $$
+declare
+    at constant timestamptz := hookspin.clock();
+begin
+    return coalesce((
+        select extract(epoch from greatest(
+            interval '0', at - nullif(next_walk_at, '-infinity'),
+            at - days * interval '24 hours' - (select min(hookspin.id_time(next_event_id)) from hookspin.prune_queue)
+        ))
+        from hookspin.retention where days is not null
+    ), 0);
 end $$;

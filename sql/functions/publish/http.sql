@@ -28,6 +28,7 @@ declare
     place integer;
     ids uuid[] := '{}'::uuid[];
     stored uuid[];
+    owed hookspin.new_delivery[];
     event record;
 begin
     for event in
@@ -44,19 +45,16 @@ begin
         select given.id, hookspin.id_time(given.id), workspace_id, 'standard', given.type, given.idempotency_key, given.ordering_key, given.body
         from unnest(ids, event_types, idempotency_keys, ordering_keys, payloads) as given (id, type, idempotency_key, ordering_key, body)
         on conflict do nothing
-        returning events.id, events.created_at, events.type, events.ordering_key, hookspin.slots_for(events.body) as slots
-    ), queued as (
-        insert into hookspin.queue (
-            id, event_id, subscription_id, due_at, cycle_started_at, slots, workspace_id, ordering_key, position
-        )
-        select owed.id, inserted.id, owed.subscription_id, inserted.created_at, inserted.created_at, inserted.slots, workspace_id,
-            owed.ordering_key, hookspin.position_under(owed.ordering_key)
+        returning events.id, events.type, events.ordering_key, hookspin.slots_for(events.body) as slots
+    )
+    select array(select inserted.id from inserted), array(
+        select (due.id, inserted.id, due.subscription_id, inserted.slots, due.ordering_key, null, 0, 0, false)::hookspin.new_delivery
         -- The offset keeps the events outermost, so that positions follow their order.
         from inserted, lateral (
             select * from hookspin.fan_out(workspace_id, 'standard', inserted.id, inserted.type, inserted.ordering_key) offset 0
-        ) as owed
-    )
-    select array(select inserted.id from inserted) into stored;
+        ) as due
+    ) into stored, owed;
+    perform hookspin.enqueue(workspace_id, owed, hookspin.clock());
 
     -- What was not stored repeats a key.
     if cardinality(stored) < cardinality(ids) then

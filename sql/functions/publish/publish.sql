@@ -19,9 +19,10 @@ $$;
 -- The deliveries that an event is owed.
 create or replace function hookspin.fan_out(
     workspace_id text, contract text, event_id uuid, event_type text, ordering_key text
-) returns table (id uuid, subscription_id uuid, ordering_key text)
+) returns table (id uuid, subscription_id uuid, ordering_key text, agent_id uuid)
 language sql stable as $$
-    select hookspin.delivery_id(event_id, subscriber.id), subscriber.id, case when subscriber.ordered then ordering_key end
+    select hookspin.delivery_id(event_id, subscriber.id), subscriber.id, case when subscriber.ordered then ordering_key end,
+        subscriber.agent_id
     from hookspin.subscriptions as subscriber
     where subscriber.workspace_id = fan_out.workspace_id and subscriber.contract = fan_out.contract
         and subscriber.state <> 'deleted' and subscriber.state <> 'disabled'
@@ -34,7 +35,24 @@ language sql volatile as $$
     select case when ordering_key is not null then nextval('hookspin.queue_positions') end
 $$;
 
--- Stores an event and queues a delivery for each subscriber, or for those among `recipients`.
+create type hookspin.new_delivery as (
+    id uuid, event_id uuid, subscription_id uuid, slots smallint, ordering_key text, agent_id uuid,
+    attempt_count integer, replay_count integer, is_test boolean
+);
+
+-- Starts a cycle for each delivery. Those with an ordering key take their positions in this order.
+create or replace function hookspin.enqueue(workspace_id text, deliveries hookspin.new_delivery[], at timestamptz) returns void
+language plpgsql as $$
+begin
+    insert into hookspin.queue (
+        id, event_id, subscription_id, slots, ordering_key, agent_id, attempt_count, replay_count, is_test,
+        workspace_id, due_at, cycle_started_at, position
+    )
+    select *, workspace_id, at, at, hookspin.position_under(ordering_key) from unnest(deliveries);
+end $$;
+
+-- Stores an event and queues a delivery for each subscriber. Given `recipients`, a subscription's id
+-- and its executor's must both be among them.
 create or replace function hookspin.store_event(
     workspace_id text, contract text, event_id uuid, event_type text, body text,
     idempotency_key text default null, ordering_key text default null, recipients uuid[] default null
@@ -46,6 +64,7 @@ declare
     created_at constant timestamptz := hookspin.id_time(event_id);
     slots constant smallint := hookspin.slots_for(body);
     earlier hookspin.events;
+    owed hookspin.new_delivery[];
 begin
     if idempotency_key is null then
         insert into hookspin.events (id, created_at, workspace_id, contract, type, ordering_key, body)
@@ -73,13 +92,14 @@ begin
         end loop;
     end if;
 
-    insert into hookspin.queue (
-        id, event_id, subscription_id, due_at, cycle_started_at, slots, workspace_id, ordering_key, position
-    )
-    select owed.id, event_id, owed.subscription_id, created_at, created_at, slots, workspace_id,
-        owed.ordering_key, hookspin.position_under(owed.ordering_key)
-    from hookspin.fan_out(workspace_id, contract, event_id, event_type, ordering_key) as owed
-    where recipients is null or owed.subscription_id = any (recipients);
+    owed := array(
+        select (due.id, event_id, due.subscription_id, slots, due.ordering_key, due.agent_id, 0, 0, false)::hookspin.new_delivery
+        from hookspin.fan_out(workspace_id, contract, event_id, event_type, ordering_key) as due
+        where recipients is null or array[due.subscription_id, due.agent_id] <@ recipients
+    );
+    if cardinality(owed) > 0 then
+        perform hookspin.enqueue(workspace_id, owed, created_at);
+    end if;
     return event_id;
 end $$;
 

@@ -107,3 +107,11 @@ begin
     end loop;
     return json_build_object('resealed', resealed, 'done', not exists (select from hookspin.sealing_keys where id <> key_ids[1]));
 end $$;
+
+create or replace function hookspin.destroy_expired_secrets(how_many integer, at timestamptz) returns void
+language plpgsql as $$
+begin
+    delete from hookspin.secrets where ctid = any (array(
+        select ctid from hookspin.secrets where expires_at <= at limit how_many for update skip locked
+    ));
+end $$;

@@ -176,7 +176,7 @@ exception when check_violation then
     raise exception using errcode = 'PT422', message = hookspin.explain_bound(broken);
 end $$;
 
--- Pauses, resumes, disables or deletes. The next claim holds, releases or cancels what is queued.
+-- Pauses, resumes, disables or deletes. The next claim cancels what a stopped one has queued.
 create or replace function hookspin.set_subscription_state(
     workspace_id text, id uuid, caller text, state hookspin.subscription_state
 ) returns json
@@ -201,17 +201,4 @@ begin
         delete from hookspin.secrets where secrets.subscription_id = id;
     end if;
     return hookspin.subscription_json(subscription, caller);
-end $$;
-
-create or replace function hookspin.get_test_result(delivery_id uuid) returns json
-language plpgsql as $$
-#variable_conflict use_variable
-begin
-    return (
-        select json_build_object(
-            'deliveryId', delivery_id, 'succeeded', category = 'success',
-            'category', category, 'status', status, 'durationMs', duration_ms
-        )
-        from hookspin.attempts where attempts.delivery_id = delivery_id and attempts.number = 1
-    );
 end $$;

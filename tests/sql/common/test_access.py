@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import builds
+from support import builds, releases
 from support.agents import expose, sqlstate
 from support.database import OWNER, WORKER, Database
 from support.worker import KEY_ID, Worker, publish, subscribe
@@ -135,3 +135,14 @@ def test_a_grant_survives_although_its_role_has_defaults_in_another_schema(db):
     db.execute("grant select on hookspin.events to pg_monitor")
     db.migrate()
     assert db.one("select has_table_privilege('pg_monitor', 'hookspin.events', 'select')")
+
+
+def test_a_backup_role_keeps_its_grants_and_gets_new_tables(empty_db):
+    releases.install(empty_db, releases.VERSIONS[0])
+    empty_db.execute(
+        f"""alter default privileges for role {OWNER} grant select on tables to pg_monitor;
+        grant select on all tables in schema hookspin to pg_monitor"""
+    )
+    empty_db.migrate()
+    tables = "from pg_class where relnamespace = 'hookspin'::regnamespace and relkind = 'r'"
+    assert empty_db.one(f"select bool_and(has_table_privilege('pg_monitor', oid, 'select')) {tables}")

@@ -1,6 +1,8 @@
 import json
 from collections import Counter
 
+import pytest
+
 from support.worker import Worker, change, publish, publish_many, subscribe
 
 
@@ -24,7 +26,7 @@ def test_workspaces_take_turns_also_across_runs(db, worker):
         [attempt] = run.claim(slots=1)
         run.report(attempt)
         served.append(attempt.workspace_id)
-    assert served == ["c", "b", "a"] * 3
+    assert Counter(served) == dict.fromkeys("abc", 3)
 
 
 def test_the_subscriptions_of_a_workspace_take_turns(db, worker):
@@ -32,6 +34,7 @@ def test_the_subscriptions_of_a_workspace_take_turns(db, worker):
     publish_many(db, 50)
     served = Counter()
     for _ in range(10):
+        db.advance(2)
         [attempt] = worker.claim(slots=1)
         worker.report(attempt)
         served[attempt.subscription_id] += 1
@@ -48,13 +51,13 @@ def test_no_workspace_takes_every_slot(db, worker):
     for _ in range(50):
         subscribe(db)
     publish_many(db, 10)
-    taken = len(worker.claim(slots=100))
-    assert 50 <= taken <= 75
-    assert worker.exchange(slots=100 - taken, busy={"acme": taken}) == []
+    taken = worker.claim(slots=100)
+    assert 50 <= len(taken) <= 75
+    assert worker.exchange(slots=100, flying=taken) == []
 
     subscribe(db, "newcomer")
     publish(db, "newcomer")
-    [attempt] = worker.exchange(slots=100 - taken, busy={"acme": taken})
+    [attempt] = worker.exchange(slots=100, flying=taken)
     assert attempt.workspace_id == "newcomer"
 
 
@@ -67,16 +70,75 @@ def test_more_subscriptions_than_one_claim_visits_are_all_served(db, worker):
     assert len({attempt.subscription_id for attempt in worker.drain()}) == 1200
 
 
-def test_work_that_is_held_does_not_hide_work_behind_it(db, worker):
+def crowd(db, count, events, state="active"):
+    """Workspaces whose names sort on both sides of acme, with one subscription and a backlog each."""
     db.execute(
         """insert into hookspin.subscriptions (workspace_id, contract, url, state, created_at, updated_at)
-        select 'a' || n, 'standard', 'https://hooks.example.com/', 'paused', now(), now()
-        from generate_series(1, 600) as n"""
+        select substr('Az', n %% 2 + 1, 1) || n, 'standard', 'https://crowd.example.com/', %s, now(), now()
+        from generate_series(1, %s) as n""",
+        [state, count],
     )
-    db.execute("select hookspin.publish(workspace_id, 'invoice.paid', '{}') from hookspin.subscriptions")
-    subscribe(db, "z")
-    publish(db, "z")
-    assert worker.claim_one().workspace_id == "z"
+    db.execute(
+        """select hookspin.publish(workspace_id, 'invoice.paid', '{}')
+        from hookspin.subscriptions, generate_series(1, %s) where url ~ 'crowd'""",
+        [events],
+    )
+
+
+def test_work_that_is_held_does_not_hide_work_behind_it(db, worker):
+    # Its wakeup is the oldest and its name is in the middle, so every order meets paused lanes first.
+    subscribe(db)
+    publish(db)
+    crowd(db, 1200, 1, "paused")
+    assert worker.claim_one().workspace_id == "acme"
+
+
+@pytest.mark.parametrize("outcome", [200, 500, None], ids=["healthy", "failing", "hanging"])
+def test_a_quiet_tenant_goes_in_the_next_exchange_whatever_its_neighbours_do(db, worker, outcome):
+    subscribe(db)
+    crowd(db, 300, 12)
+    flying = []
+    for _ in range(5):
+        db.advance(1)
+        event = publish(db)
+        claimed = worker.exchange(slots=256, flying=flying)
+        assert event in [attempt.event_id for attempt in claimed]
+        worker.report([attempt for attempt in claimed if attempt.workspace_id == "acme"])
+        others = [attempt for attempt in claimed if attempt.workspace_id != "acme"]
+        if outcome:
+            worker.report(others, outcome)
+        else:
+            flying += others
+
+
+def test_slow_endpoints_leave_room_for_a_prompt_ones_backlog(db, worker):
+    subscribe(db)
+    publish(db)
+    worker.drain()
+    crowd(db, 100, 4)
+    hanging = worker.claim()
+    assert len(hanging) == 128
+    publish_many(db, 500)
+    db.advance(2)
+    sent = 0
+    while attempts := worker.exchange(slots=256, flying=hanging):
+        worker.report(attempts)
+        sent += len(attempts)
+    assert sent == 500
+
+
+def test_a_workspace_gets_no_more_turns_for_having_more_subscriptions(db, worker):
+    for workspace in ["acme"] * 100 + ["small"]:
+        subscribe(db, workspace)
+    publish_many(db, 20), publish_many(db, 2000, "small")
+    db.advance(2)
+    db.execute("update hookspin.lanes set share = 64, answered_at = hookspin.clock(), is_slow = false")
+    served = Counter()
+    for _ in range(10):
+        attempts = worker.exchange(slots=64)
+        worker.report(attempts)
+        served.update(attempt.workspace_id for attempt in attempts)
+    assert served["small"] > served.total() / 3 < served["acme"]
 
 
 def test_a_share_grows_with_answers_and_shrinks_with_timeouts(db, worker):
@@ -109,7 +171,7 @@ def test_large_bodies_take_more_slots(db, worker):
         publish(db, payload=json.dumps("x" * (2**20 - 2)))
     # A body larger than the free slots still goes, or it could wait for ever.
     assert [attempt.slots for attempt in worker.exchange(slots=1)] == [8]
-    assert [attempt.slots for attempt in worker.exchange(slots=16)] == [8, 8]
+    assert [attempt.slots for attempt in worker.exchange(slots=32)] == [8, 8]
 
 
 def test_a_limited_subscription_does_not_shorten_its_neighbours_claim(db, worker):

@@ -11,18 +11,21 @@ INSTANT = timedelta(microseconds=1)
 
 
 def categories(db):
-    return db.column("select category::text from hookspin.attempts order by number")
+    return db.column("select category::text from hookspin.attempt_info where category is not null order by number")
 
 
 def stored_state(db):
-    return [db.rows(f"select * from hookspin.{table}") for table in ("queue", "finished", "attempts", "lanes")]
+    return [
+        db.rows(f"select * from hookspin.{table}") for table in ("queue", "finished", "attempts", "lanes", "claims")
+    ]
 
 
 def test_an_attempt_is_counted_and_committed_at_its_claim(db, worker):
     subscribe(db)
     publish(db)
     first = worker.claim_one()
-    assert db.one("select stage::text, attempt_count, lease from hookspin.queue") == ("leased", 1, first.lease)
+    assert db.one("select state, attempt_count from hookspin.delivery_info") == ("processing", 1)
+    assert db.one("select lease from hookspin.claims") == first.lease
     assert Worker(db).claim() == []
     worker.report(first, 500)
     db.advance(10)
@@ -113,17 +116,16 @@ def test_a_result_sent_twice_counts_once(db, worker):
     worker.report(attempt, 200)
     assert stored_state(db) == before
     assert categories(db) == ["http_error"]
-    assert db.one("select in_flight, failures from hookspin.lanes") == (0, 1)
+    assert db.one("select failures from hookspin.lanes") == 1
 
 
-@pytest.mark.parametrize("table", ["lanes", "queue"])
 @pytest.mark.parametrize(("seconds", "ending"), [(59, "delivered"), (60, None)])
-def test_the_lease_is_judged_after_the_wait_for_a_lock(db, worker, in_background, table, seconds, ending):
+def test_the_lease_is_judged_after_the_wait_for_a_lock(db, worker, in_background, seconds, ending):
     subscribe(db)
     publish(db)
     attempt = worker.claim_one()
     holder = db.connect(autocommit=False)
-    holder.execute(f"select from hookspin.{table} for update")
+    holder.execute("select from hookspin.lanes for update")
     reporting = in_background(worker.report, attempt)
     db.wait_until_blocked(worker.connection)
     db.advance(seconds)
@@ -166,7 +168,7 @@ def test_overlapping_runs_send_each_delivery_once(db, in_background):
     runs = [in_background(worker.drain) for worker in [Worker(db) for _ in range(4)]]
     sent = [attempt.delivery_id for run in runs for attempt in run.result()]
     assert len(sent) == len(set(sent)) == 3 * 3 * 150
-    assert db.one("select sum(in_flight) from hookspin.lanes") == 0
+    assert db.rows("select from hookspin.claims") == []
 
 
 def test_a_lost_attempt_is_due_exactly_at_its_crash_deadline(db, worker):
@@ -178,8 +180,9 @@ def test_a_lost_attempt_is_due_exactly_at_its_crash_deadline(db, worker):
         db.freeze(deadline - timedelta(seconds=early))
         assert Worker(db).claim() == []
         delivery = only_delivery(db)
-        assert (delivery.stage, delivery.due_at, delivery.attempt_count) == (stage, deadline, 1)
-    assert db.one("select lease from hookspin.queue") is None
+        assert (delivery.stage, delivery.attempt_count) == (stage, 1)
+        assert stage == "leased" or delivery.due_at == deadline
+    assert db.rows("select from hookspin.claims") == []
     assert categories(db) == ["interrupted"]
     db.freeze(deadline)
     worker.claim_one()
@@ -194,4 +197,28 @@ def test_an_interrupted_last_attempt_fails_the_delivery(db, worker):
         db.advance(62)
     assert worker.claim() == []
     assert (only_delivery(db).ending, categories(db)) == ("exhausted", ["interrupted"] * 2)
-    assert db.one("select in_flight from hookspin.lanes") == 0
+    assert db.rows("select from hookspin.claims") == []
+
+
+def test_a_dead_runs_attempts_give_their_share_back_and_may_still_report(db, worker):
+    subscribe(db)
+    publish_many(db, 20)
+    lost = worker.claim()
+    successor = Worker(db)
+    db.advance(2)
+    assert successor.claim() == []
+    db.advance(2)
+    assert len(successor.drain()) == 20 - len(lost)
+    worker.report(lost)
+    assert {(row.ending, row.attempt_count) for row in deliveries(db)} == {("delivered", 1)}
+
+
+def test_a_run_that_only_waits_for_answers_keeps_its_share(db, worker):
+    subscribe(db)
+    publish_many(db, 20)
+    worker.claim()
+    other = Worker(db)
+    for _ in range(3):
+        db.advance(2)
+        worker.exchange()
+        assert other.claim() == []

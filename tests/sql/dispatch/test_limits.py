@@ -44,7 +44,7 @@ def test_no_window_holds_more_attempts_than_the_rate_and_waiting_spends_none(db,
         publish_many(db, 1 if step < 3 else 5 * count - 3 if step == 3 else 0)
         runs[step % 2].drain()
         db.advance(seconds * 0.15)
-    starts = db.column("select started_at from hookspin.attempts order by 1")
+    starts = db.column("select started_at from hookspin.attempt_info order by 1")
     assert all((last - first).total_seconds() >= seconds for first, last in zip(starts, starts[count:], strict=False))
     assert [(row.ending, row.attempt_count) for row in deliveries(db)] == [("delivered", 1)] * 5 * count
 

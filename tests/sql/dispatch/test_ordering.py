@@ -69,7 +69,7 @@ def test_finishing_in_any_way_frees_the_key(db, worker, ending):
     else:
         worker.report(attempt, "destination_rejected" if ending == "refused" else 500)
     if ending == "cancelled":
-        db.execute("select hookspin.finish_deliveries('acme', %s, 'cancel_requested')", [[attempt.delivery_id]])
+        db.execute("select hookspin.cancel_delivery('api', 'acme', %s)", [attempt.delivery_id])
     assert names(worker.drain()) == ["a2"]
 
 
@@ -103,7 +103,7 @@ def test_a_replay_joins_the_back(db, worker):
     worker.drain()
     db.advance(1)
     publish_names(db, "a2", "a3")
-    db.execute("select hookspin.enqueue(hookspin.lock_subscription('acme', %s), %s, 'x')", [subscription, [first]])
+    db.execute("select hookspin.requeue(hookspin.lock_subscription('acme', %s), %s, 'x')", [subscription, [first]])
     publish_names(db, "a4")
     assert names(worker.drain()) == ["a2", "a3", "a1", "a4"]
 
@@ -119,3 +119,17 @@ def test_order_survives_a_pause_and_a_rate_limit(db, worker):
         sent += worker.drain()
         db.advance(10)
     assert names(sent) == published
+
+
+def test_an_earlier_event_that_commits_while_its_key_is_in_flight_waits_and_leaks_nothing(db, worker):
+    subscribe(db, ordered=True, max_in_flight=2)
+    for _ in range(5):
+        slow = db.connect(autocommit=False)
+        slow.execute("""select hookspin.publish('acme', 'a', '"late"', ordering_key => 'a')""")
+        publish_names(db, "a1", "a2")
+        with worker.connection.transaction():
+            attempt = worker.claim_one()
+            slow.commit()
+        assert worker.claim() == []
+        worker.report(attempt)
+        assert names([attempt, *worker.drain()]) == ["a1", "late", "a2"]

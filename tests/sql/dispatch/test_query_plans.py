@@ -13,20 +13,20 @@ select substr('az', n % 2 + 1, 1) || n, 'standard', 'https://idle.example.com/',
 from generate_series(1, {CROWD}) as n;
 insert into hookspin.secrets (subscription_id, sealed)
 select id, 'test-key.1' from hookspin.subscriptions where url like '%idle%';
-insert into hookspin.reviews select id, now() + '1 day' from hookspin.subscriptions where url like '%idle%';
+update hookspin.lanes set wakes_at = now() + '1 day' where wakes_at is null;
 
 insert into hookspin.events (id, created_at, workspace_id, contract, type, idempotency_key, body)
 select hookspin.new_event_id(now() - n * interval '1 second'), now(), 'm', 'standard', 'invoice.paid', n, '1'
 from generate_series(1, {CROWD}) as n;
 insert into hookspin.queue (id, event_id, subscription_id, due_at, cycle_started_at, stage, slots, workspace_id)
 select gen_random_uuid(), events.id, subscriptions.id, now() + '1 day', now(),
-    case state when 'paused' then 'held' else 'waiting' end::hookspin.stage, 1, 'm'
+    case state when 'paused' then 'ready' else 'waiting' end::hookspin.stage, 1, 'm'
 from hookspin.events join hookspin.subscriptions using (workspace_id);
 insert into hookspin.finished
     (id, event_id, subscription_id, finished_at, ending, attempt_count, replay_count, workspace_id)
-select gen_random_uuid(), event_id, subscription_id, now(), 'delivered', 1, 0, 'm' from hookspin.queue;
+select gen_random_uuid(), event_id, subscription_id, now(), 'refused', 1, 0, 'm' from hookspin.queue;
 insert into hookspin.attempts (delivery_id, started_at, number, cycle, category)
-select id, now(), 1, 0, 'success' from hookspin.finished on conflict do nothing;
+select id, now(), 1, 0, 'http_error' from hookspin.finished where ending = 'refused' on conflict do nothing;
 """
 
 ROWS_READ = """
@@ -36,7 +36,7 @@ where relnamespace = 'hookspin'::regnamespace and relkind in ('r', 'i')
 
 
 def take_every_path(db, worker, workspace):
-    """Publishes, claims, succeeds, retries, recovers, blocks, holds, releases, exhausts and cancels."""
+    """Publishes, claims, succeeds, retries, recovers, blocks, limits, exhausts and cancels."""
     subscription = subscribe(db, workspace, ordered=True, wait_seconds=[1], rate_count=4, rate_seconds=10)
     for number in 0, 0, 1, 2, 3, 4, 5, 6, 7:
         publish(db, workspace, idempotency_key=f"key {number}", ordering_key=f"order {number % 5}")

@@ -1,6 +1,6 @@
-from support.worker import change, only_delivery, publish, subscribe
+from support.worker import attempts_of, change, only_delivery, publish, subscribe
 
-REQUEUE = "select hookspin.enqueue(hookspin.lock_subscription('acme', %s), %s, 'someone')"
+REQUEUE = "select hookspin.requeue(hookspin.lock_subscription('acme', %s), %s, 'someone')"
 
 
 def test_a_replay_keeps_the_past_and_grants_a_whole_new_cycle(db, worker):
@@ -22,7 +22,7 @@ def test_a_replay_keeps_the_past_and_grants_a_whole_new_cycle(db, worker):
 
     assert len({(attempt.delivery_id, attempt.event_id, attempt.body) for attempt in sent}) == 1
     assert [attempt.sealed_secrets for attempt in sent] == [("test-key.1",)] * 2 + [("test-key.2",)] * 2
-    assert db.rows("select number, cycle from hookspin.attempts order by 1") == [(1, 0), (2, 0), (3, 1), (4, 1)]
+    assert db.rows("select number, cycle from hookspin.attempt_info order by 1") == [(1, 0), (2, 0), (3, 1), (4, 1)]
     assert db.one("select number, requested_at, requested_by from hookspin.replays") == (1, replayed_at, "someone")
     assert db.one(REQUEUE, [subscription, [event]]) == 1
     assert (only_delivery(db).attempt_count, only_delivery(db).replay_count) == (4, 2)
@@ -61,3 +61,24 @@ def test_only_events_of_the_subscriptions_workspace_and_contract_can_be_queued(d
     assert db.one(REQUEUE, [standard, [missed, foreign]]) == 1
     assert worker.claim_one().event_id == missed
     assert only_delivery(db).replay_count == 0
+
+
+def test_a_replayed_test_event_gets_one_attempt_and_no_announcement(db, worker):
+    subscription = subscribe(db)
+    arguments = [worker.schema_version, worker.key_ids, subscription]
+    [attempt] = attempts_of(db.one("select * from hookspin.lease_test_event(%s, %s, 'acme', %s)", arguments))
+    worker.report(attempt, 500)
+    db.one(REQUEUE, [subscription, [attempt.event_id]])
+    worker.drain(500)
+    assert (only_delivery(db).ending, only_delivery(db).attempt_count) == ("exhausted", 2)
+    assert db.column("select workspace_id from hookspin.events") == ["acme"]
+
+
+def test_a_replay_keeps_the_attempt_that_delivered(db, worker):
+    subscription = subscribe(db)
+    event = publish(db)
+    worker.drain(201)
+    db.one(REQUEUE, [subscription, [event]])
+    worker.drain(202)
+    kept = db.rows("select number, cycle, category, status, duration_ms from hookspin.attempt_info order by 1")
+    assert kept == [(1, 0, "success", 201, 10), (2, 1, "success", 202, 10)]

@@ -38,7 +38,7 @@ def test_what_each_outcome_leads_to(db, worker, contract):
     assert seen == expected
     disabled = db.column("select workspace_id from hookspin.subscriptions where state = 'disabled'")
     assert disabled == (["410"] if contract == "standard" else [])
-    assert db.one("select count(*) from hookspin.attempts") == len(OUTCOMES)
+    assert db.one("select count(*) from hookspin.attempt_info") == len(OUTCOMES)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_an_attempt_keeps_only_its_category_status_and_timing(db, worker):
     attempt = worker.claim_one()
     db.advance(2)
     worker.report(attempt, 302, response="MARKER", location="MARKER", error="MARKER", durations_ms=[1500])
-    kept = db.one("select category::text, status, started_at, duration_ms from hookspin.attempts")
+    kept = db.one("select category::text, status, started_at, duration_ms from hookspin.attempt_info")
     assert kept == ("http_error", 302, claimed_at, 1500)
     assert "MARKER" not in db.dump("--data-only")
 
@@ -123,7 +123,8 @@ def test_capture_keeps_the_start_of_failed_responses_only(db, worker):
     worker.drain(500, response="x" * 5000)
     db.advance(10)
     worker.drain(200, response="thanks")
-    assert db.column("select response from hookspin.attempts order by number") == ["x" * 1024, None]
+    assert db.column("select response from hookspin.attempts order by number") == ["x" * 1024]
+    assert "thanks" not in db.dump("--data-only")
 
 
 def test_history_stays_while_no_retention_is_set(db, worker):
@@ -132,7 +133,7 @@ def test_history_stays_while_no_retention_is_set(db, worker):
     worker.drain()
     db.advance(3650 * DAY)
     worker.claim()
-    worker.connection.execute("select hookspin.worker_tidy()")
+    worker.connection.execute("select hookspin.worker_prune_history()")
     assert only_delivery(db).ending == "delivered"
-    assert db.one("select count(*) from hookspin.attempts") == 1
+    assert db.one("select count(*) from hookspin.attempt_info") == 1
     assert publish(db, idempotency_key="key") == event

@@ -40,14 +40,15 @@ def test_an_exchange_with_nothing_to_do_still_returns_a_row(worker):
     for slots in 0, 10:
         arguments = [worker.run_id, worker.schema_version, worker.key_ids, slots]
         rows = worker.connection.execute(
-            "select more from hookspin.worker_exchange(%s, %s, %s, '[]', %s, '{}')", arguments
+            "select more from hookspin.worker_exchange(%s, %s, %s, '[]', %s, 0, 0)", arguments
         )
         assert rows.fetchall() == [(False,)]
 
 
 @pytest.mark.parametrize("work", ["a new event", "a retry", "a resumed subscription"])
-def test_an_exchange_with_patience_reports_new_work_and_leaves_it_for_a_run_that_lives(db, worker, in_background, work):
+def test_an_exchange_that_waits_reports_new_work_and_leaves_it_for_a_run_that_lives(db, worker, in_background, work):
     subscription = subscribe(db)
+    worker.claim()
     if work == "a retry":
         publish(db)
         worker.drain(500)
@@ -56,7 +57,7 @@ def test_an_exchange_with_patience_reports_new_work_and_leaves_it_for_a_run_that
         publish(db)
         assert worker.claim() == []
 
-    waiting = in_background(worker.exchange, [], 10, {}, 600_000)
+    waiting = in_background(worker.exchange, [], 10, [], 600_000)
     sleepers = "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'"
     wait_until(lambda: db.one(sleepers), "the exchange to wait")
     if work == "a new event":
@@ -66,11 +67,11 @@ def test_an_exchange_with_patience_reports_new_work_and_leaves_it_for_a_run_that
     else:
         change(db, subscription, state="active")
     assert (waiting.result(), worker.more) == ([], True)
-    assert len(worker.exchange(slots=10, patience_ms=600_000)) == 1
+    assert len(worker.exchange(slots=10, max_wait_ms=600_000)) == 1
 
 
-def test_an_exchange_gives_up_when_its_patience_ends(worker):
-    assert worker.exchange(slots=10, patience_ms=5) == []
+def test_an_exchange_gives_up_when_its_wait_ends(worker):
+    assert worker.exchange(slots=10, max_wait_ms=5) == []
 
 
 def test_a_spare_run_starts_only_when_none_is_claiming(db, worker):

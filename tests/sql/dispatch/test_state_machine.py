@@ -8,11 +8,9 @@ from uuid import UUID
 
 import pytest
 
-from support.worker import Worker, change, deliveries, publish, subscribe
+from support.worker import DELIVERIES, Worker, change, publish, subscribe
 
 LEASE = 60
-# The smallest share of slots that a subscription can have.
-MAX_IN_FLIGHT = 1
 OUTCOMES = [200, 200, 200, 500, 404, "timeout", "missing_configuration", "destination_rejected"]
 
 
@@ -22,6 +20,8 @@ class Subscription:
     ordered: bool
     waits: list[int]
     rate: tuple[int, int] | None
+    workspace: str
+    max_in_flight: int
     state: str = "active"
 
 
@@ -59,14 +59,15 @@ class Model:
 
     def may_start(self, subscription):
         queue = self.unfinished(subscription)
-        if subscription.state != "active" or sum(bool(each.lease) for each in queue) >= MAX_IN_FLIGHT:
+        if subscription.state != "active" or sum(bool(each.lease) for each in queue) >= subscription.max_in_flight:
             return []
         if subscription.rate:
             count, seconds = subscription.rate
             if sum(whose is subscription and at > self.now - seconds for whose, at in self.starts) >= count:
                 return []
         heads = {each.key: each for each in reversed(queue)}
-        return [each for each in queue if each.due <= self.now and (each.key is None or heads[each.key] is each)]
+        due = [each for each in queue if each.due <= self.now and not each.lease]
+        return [each for each in due if each.key is None or heads[each.key] is each]
 
     def start(self, delivery, lease):
         delivery.lease, delivery.leased_at = lease, self.now
@@ -99,11 +100,17 @@ class History:
         db.execute("update hookspin.contracts set jitter = 0")
         db.freeze(db.now().replace(microsecond=0))
         self.subscriptions = []
-        for ordered, waits, rate in [(False, [5, 30], None), (True, [10, 1], None), (True, [], (2, 30))]:
+        for workspace, max_in_flight, ordered, waits, rate in [
+            ("a", 3, False, [5, 30], None),
+            ("a", 1, True, [10, 1], None),
+            ("b", 2, True, [], (2, 30)),
+            ("b", 3, True, [10, 1], None),
+            ("c", 2, False, [1], (3, 10)),
+        ]:
             count, seconds = rate or (None, None)
-            limits = {"max_in_flight": MAX_IN_FLIGHT, "rate_count": count, "rate_seconds": seconds}
-            subscription = subscribe(db, ordered=ordered, wait_seconds=waits, **limits)
-            self.subscriptions.append(Subscription(subscription, ordered, waits, rate))
+            limits = {"max_in_flight": max_in_flight, "rate_count": count, "rate_seconds": seconds}
+            subscription = subscribe(db, workspace, ordered=ordered, wait_seconds=waits, **limits)
+            self.subscriptions.append(Subscription(subscription, ordered, waits, rate, workspace, max_in_flight))
         self.workers = [Worker(db), Worker(db)]
         self.handed_out = []
         self.seen = Counter()
@@ -112,9 +119,10 @@ class History:
         key = self.random.choice([None, "a", "a", "b"])
         # Events of one microsecond have no order, and a seed must always give the same history.
         self.wait(2)
-        event = publish(self.db, ordering_key=key)
+        workspace = self.random.choice("aabbc")
+        event = publish(self.db, workspace, ordering_key=key)
         for subscription in self.subscriptions:
-            if subscription.state != "disabled":
+            if subscription.workspace == workspace and subscription.state != "disabled":
                 delivery = Delivery(subscription, key if subscription.ordered else None, self.model.now)
                 self.model.deliveries[event, subscription.id] = delivery
 
@@ -125,19 +133,23 @@ class History:
         self.model.now += seconds
 
     def claim(self):
-        claimed = {attempt.subscription_id: attempt for attempt in self.random.choice(self.workers).claim()}
+        claimed = self.random.choice(self.workers).claim()
         self.model.sweep()
+        for attempt in sorted(claimed, key=lambda each: (each.event_id, self.order_of(each.subscription_id))):
+            delivery = self.model.deliveries[attempt.event_id, attempt.subscription_id]
+            allowed = self.model.may_start(delivery.subscription)
+            assert any(delivery is each for each in allowed), f"{delivery} is not among {allowed}"
+            self.model.start(delivery, attempt.lease)
+            self.handed_out.append(attempt)
         for subscription in self.subscriptions:
-            allowed = self.model.may_start(subscription)
-            assert (subscription.id in claimed) == bool(allowed), f"{subscription} may start {allowed}"
-            if attempt := claimed.get(subscription.id):
-                delivery = self.model.deliveries[attempt.event_id, subscription.id]
-                assert any(delivery is each for each in allowed), f"{delivery} is not among {allowed}"
-                self.model.start(delivery, attempt.lease)
-                self.handed_out.append(attempt)
+            assert self.model.may_start(subscription) == []
+            self.seen["several in flight"] += sum(bool(each.lease) for each in self.model.unfinished(subscription)) > 1
+
+    def order_of(self, subscription_id):
+        return [subscription.id for subscription in self.subscriptions].index(subscription_id)
 
     def report(self):
-        for attempt in self.handed_out[-4:]:
+        for attempt in self.handed_out[-8:]:
             if self.random.random() < 0.6:
                 outcome, retry_after = self.random.choice(OUTCOMES), self.random.choice([0, 0, 3, 40])
                 self.random.choice(self.workers).report(attempt, outcome, retry_after_seconds=retry_after)
@@ -146,8 +158,8 @@ class History:
                     self.model.close(delivery, outcome, self.model.now, retry_after)
                 else:
                     self.seen["stale result"] += 1
-        # The breaker has tests of its own.
-        self.db.execute("update hookspin.lanes set failures = 0")
+        # The breaker and the share have tests of their own.
+        self.db.execute("update hookspin.lanes set failures = 0, share = 4")
 
     def change_state(self):
         subscription = self.random.choice(self.subscriptions)
@@ -160,7 +172,8 @@ class History:
         if delivery.ending and delivery.subscription.state == "disabled":
             return
         action = "replay_delivery" if delivery.ending else "cancel_delivery"
-        self.db.execute(f"select hookspin.{action}('api', 'acme', hookspin.delivery_id(%s, %s))", [event, subscription])
+        arguments = [delivery.subscription.workspace, event, subscription]
+        self.db.execute(f"select hookspin.{action}('api', %s, hookspin.delivery_id(%s, %s))", arguments)
         if delivery.ending:
             del self.model.deliveries[names]
             self.model.deliveries[names] = Delivery(
@@ -179,7 +192,7 @@ class History:
                 row.attempt_count,
                 row.replay_count,
             )
-            for row in deliveries(self.db)
+            for row in self.db.rows(DELIVERIES)
         } == {
             names: (each.ending, bool(each.lease), each.attempts, each.replays)
             for names, each in self.model.deliveries.items()
@@ -190,19 +203,20 @@ class History:
 def test_the_ledger_does_what_the_model_does(db, seed):
     history = History(db, seed)
     steps = {
-        history.publish: 2,
+        history.publish: 6,
         history.wait: 3,
         history.claim: 8,
         history.report: 6,
         history.change_state: 1,
         history.cancel_or_replay: 2,
     }
-    for step in [history.publish, *history.random.choices(list(steps), list(steps.values()), k=300)]:
+    for step in [history.publish, *history.random.choices(list(steps), list(steps.values()), k=500)]:
         step()
         history.compare()
+    assert history.seen["several in flight"] > 0
 
     model = history.model.deliveries.values()
     closed = sum(delivery.attempts - bool(delivery.lease) for delivery in model)
-    assert db.one("select count(*) from hookspin.attempts") == closed
+    assert db.one("select count(*) from hookspin.attempt_info where category is not null") == closed
     assert {"delivered", "exhausted", "refused"} <= {delivery.ending for delivery in model}
     assert history.seen["stale result"] > 0

@@ -15,7 +15,7 @@ def test_a_paused_subscription_queues_and_spends_nothing(db, worker):
     succeeding, failing = worker.claim()
     change(db, subscription, state="paused")
     worker.exchange([succeeding.result(200), failing.result(500)])
-    # More than two of the batches in which work is held and released.
+    # More than two of the batches in which work is cancelled.
     publish_many(db, 2100)
     db.advance(30 * 86400)
     assert worker.claim() == []
@@ -48,7 +48,7 @@ def test_stopping_cancels_work_in_every_stage_and_what_commits_late(db, worker, 
     publish_many(db, 2100)
     worker.claim()
     publish(db)
-    assert {row.stage for row in deliveries(db)} == {"waiting", "blocked", "held", "ready"}
+    assert {row.stage for row in deliveries(db)} == {"waiting", "blocked", "ready"}
     slow = db.connect(autocommit=False)
     slow.execute("select hookspin.publish('acme', 'invoice.paid', '{}')")
 
@@ -77,10 +77,33 @@ def test_an_attempt_in_flight_is_recorded_and_only_a_success_stands(db, worker, 
     db.advance(60)
     assert worker.claim() == []
     closed = db.rows(
-        "select id, ending::text, category::text from hookspin.finished join hookspin.attempts on delivery_id = id"
+        "select id, ending::text, category from hookspin.finished join hookspin.attempt_info on delivery_id = id"
     )
     assert set(closed) == {
         (succeeding.delivery_id, "delivered", "success"),
         (failing.delivery_id, ending, "http_error"),
         (lost.delivery_id, ending, "interrupted"),
     }
+
+
+def test_one_exchange_cancels_a_bounded_number_of_rows_and_still_sends(db, worker):
+    stopped = [subscribe(db) for _ in range(30)]
+    publish_many(db, 100)
+    for subscription in stopped:
+        change(db, subscription, state="disabled")
+    subscribe(db, "other")
+    publish(db, "other")
+    assert [attempt.workspace_id for attempt in worker.exchange(slots=256)] == ["other"]
+    assert worker.more and 0 < endings(db)["subscription_disabled"] <= 1000
+    worker.claim()
+    assert endings(db) == {"subscription_disabled": 3000}
+
+
+@pytest.mark.parametrize("closed", [{"state": "paused"}, {"rate_count": 1, "rate_seconds": 3600}])
+def test_a_closed_lane_rewrites_no_delivery(db, worker, closed):
+    subscribe(db, **closed)
+    publish_many(db, 50)
+    versions = "select xmin::text from hookspin.queue"
+    before = set(db.column(versions))
+    worker.drain()
+    assert set(db.column(versions)) == before

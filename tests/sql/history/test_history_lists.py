@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from support.history import History, refused
-from support.worker import Worker, change, only_delivery, publish, publish_many, subscribe
+from support.worker import Worker, change, finish_unsent, only_delivery, publish, publish_many, subscribe
 
 
 def ids(items):
@@ -203,7 +203,7 @@ def test_lists_read_a_bounded_number_of_rows_whatever_the_statistics(db):
     event = publish(db, event_type="rare")
     db.execute("analyze")
     publish_many(db, 6000)
-    db.execute("select hookspin.finish(array(select ctid from hookspin.queue order by id limit 3000), 'delivered')")
+    finish_unsent(db, 3000)
     db.execute("vacuum hookspin.queue")
     history = History(db)
     history.connection.autocommit = False

@@ -5,25 +5,28 @@ from datetime import timedelta
 from uuid import uuid4
 
 from support.history import History, refused
-from support.worker import Worker, change, deliveries, publish, publish_many, subscribe
+from support.worker import Worker, change, deliveries, finish_unsent, publish, publish_many, subscribe
 
 DAY = timedelta(days=1)
 
 
+def prune(db):
+    """Returns how many events one batch took, and whether more is due."""
+    before = len(stored(db))
+    has_more = db.one("select hookspin.prune_history()")
+    return before - len(stored(db)), has_more
+
+
 def walk(db):
-    """Prunes until the walk rests, and returns how many events each batch took."""
-    batches = [db.one("select hookspin.prune()")]
-    while db.one("select days is not null and next_walk_at <= hookspin.clock() from hookspin.retention"):
-        batches.append(db.one("select hookspin.prune()"))
-    return batches
+    """Prunes until nothing is due, and returns how many events each batch took."""
+    batches = [prune(db)]
+    while batches[-1][1]:
+        batches.append(prune(db))
+    return [taken for taken, _ in batches]
 
 
 def stored(db):
     return db.column("select id from hookspin.event_info order by id")
-
-
-def finish_everything(db):
-    db.execute("select hookspin.finish(array(select ctid from hookspin.queue), 'delivered')")
 
 
 def test_pruning_takes_only_old_events_whose_work_finished_long_ago(db):
@@ -53,9 +56,9 @@ def test_pruning_takes_only_old_events_whose_work_finished_long_ago(db):
     assert unfinished in stored(db)
 
 
-def test_a_run_is_told_to_go_on_tidying_until_the_walk_ends(db, worker):
+def test_a_run_is_told_to_go_on_pruning_until_the_walk_ends(db, worker):
     def has_more():
-        return worker.connection.execute("select hookspin.worker_tidy()").fetchone()[0]
+        return worker.connection.execute("select hookspin.worker_prune_history()").fetchone()[0]
 
     publish_many(db, 2500)
     db.advance(31 * DAY)
@@ -72,7 +75,7 @@ def test_pruning_is_bounded_and_gets_past_what_must_stay(db):
     for _ in range(19):
         subscribe(db, "fanned")
     publish_many(db, 250, "fanned")
-    finish_everything(db)
+    finish_unsent(db)
     stuck = publish_many(db, 600, "stuck")
     db.execute("select hookspin.publish('tenant ' || n, 'a', '{}') from generate_series(1, 250) as n")
     db.advance(2 * DAY)
@@ -80,8 +83,22 @@ def test_pruning_is_bounded_and_gets_past_what_must_stay(db):
 
     batches = walk(db)
     assert sum(batches) == 500
-    assert max(batches) <= 101
+    assert len(batches) > 3 and max(batches) <= 150
     assert stored(db) == stuck
+
+
+def test_no_workspace_waits_for_another_and_the_lag_shows(db):
+    db.freeze()
+    publish_many(db, 6000, "a"), publish_many(db, 500, "z")
+    db.advance(3 * DAY)
+    history = History(db)
+    assert history.call("metrics")["prune_lag_seconds"] == 0
+    history.call("set_retention", days=1)
+    assert prune(db)[1]
+    assert db.column("select distinct workspace_id from hookspin.events") == ["a"]
+    assert history.call("metrics")["prune_lag_seconds"] == 2 * 86400
+    walk(db)
+    assert (stored(db), history.call("metrics")["prune_lag_seconds"]) == ([], 0)
 
 
 def test_a_replay_under_way_keeps_its_event_and_pruning_does_not_wait(db):
@@ -106,8 +123,8 @@ def test_a_replay_that_loses_to_pruning_queues_nothing(db):
     history.call("set_retention", days=1)
     with ThreadPoolExecutor() as pool:
         with pruner.transaction():
-            assert pruner.execute("select hookspin.prune()").fetchone() == (1,)
-            assert db.one("select hookspin.prune()") == 0
+            assert pruner.execute("select hookspin.prune_history()").fetchone() == (False,)
+            assert prune(db) == (0, False)
             replay = pool.submit(history.ask, "replay_delivery", delivery_id=attempt.delivery_id)
             db.wait_until_blocked(history.connection)
         with refused("PT404", "pruned"):
@@ -154,7 +171,7 @@ def fill(db, workspace):
     worker = Worker(db)
     attempts = [attempt for attempt in worker.drain() if attempt.workspace_id == workspace]
     History(db, workspace=workspace).ask("replay_delivery", delivery_id=attempts[0].delivery_id)
-    change(db, subscription, description="asks for a review")
+    change(db, subscription, description="asks for a wakeup")
     return [workspace, subscription, user, connection, *(attempt.delivery_id for attempt in attempts)]
 
 
@@ -193,4 +210,4 @@ def test_an_event_committed_after_its_workspace_was_erased_is_not_sent(db):
         publisher.execute("select hookspin.publish('acme', 'late', '{}')")
         erase(db, "acme")
     assert Worker(db).drain() == []
-    assert erase(db, "acme") == [1]
+    assert erase(db, "acme") == [2]

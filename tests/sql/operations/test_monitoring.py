@@ -25,7 +25,7 @@ def test_the_backlog_ages_when_the_scheduler_stops(db):
 
     publish(db)
     db.advance(90)
-    assert backlog(db) == {"due": 1, "oldest_due_seconds": 90, "waiting": 2, "paused": 1}
+    assert backlog(db) == {"due": 2, "oldest_due_seconds": 90, "waiting": 1, "paused": 1}
     db.advance(910)
     assert backlog(db) == {"due": 3, "oldest_due_seconds": 1000, "paused": 1}
 
@@ -54,12 +54,13 @@ def test_work_behind_an_ordering_key_or_a_breaker_is_waiting(db, worker):
     subscribe(db, ordered=True)
     for _ in range(3):
         publish(db, ordering_key="k")
+    assert (backlog(db)["due"], backlog(db)["waiting"]) == (1, 2)
     worker.claim_one()
     assert backlog(db) == {"in_flight": 1, "waiting": 2}
 
     subscribe(db, "broken")
     publish_many(db, 5, "broken")
-    db.execute("update hookspin.lanes set probe_at = hookspin.clock() + '10 s' where in_flight = 0")
+    db.execute("update hookspin.lanes set probe_at = hookspin.clock() + '10 s' where workspace_id = 'broken'")
     assert backlog(db) == {"in_flight": 1, "waiting": 7}
     db.advance(15)
     assert backlog(db) == {"due": 1, "oldest_due_seconds": 5, "in_flight": 1, "waiting": 6}

@@ -1,0 +1,81 @@
+-- What closed attempts say about their endpoints: each one's share and speed, its breaker, and whether
+-- to give up on it. Our own faults say nothing about an endpoint. Their claims must still be stored.
+create or replace function hookspin.update_endpoints(results hookspin.attempt_result[], at timestamptz) returns void
+language plpgsql as $$
+declare
+    failing record;
+begin
+    for failing in
+        with batch as (
+            select subscription_id, count(status) as answered, max(duration_ms) as longest_ms,
+                bool_or(category = 'success') as succeeded, bool_or(category <> 'success') as has_retries,
+                bool_or(category = 'timeout') as timed_out,
+                array_agg(result) filter (where category not in ('success', 'missing_configuration', 'interrupted')) as failed,
+                max(started_at) filter (where category = 'http_error' and status = 410) as gone_at
+            from unnest(results) as result
+            group by subscription_id
+        ), updated as (
+            update hookspin.lanes set
+                ready_at = coalesce(ready_at, case when has_more or has_retries then at end),
+                is_slow = coalesce(timed_out or longest_ms > 1000, is_slow),
+                -- A share grows only as far as it is used, so a trickle does not earn a flood.
+                share = (
+                    select case when timed_out then greatest(before / 2, 1)
+                        else greatest(before, least(before + answered, greatest(2 * flight.count, hookspin.first_share()))) end
+                    from hookspin.current_share(share, answered_at, at) as before, hookspin.in_flight(lanes.subscription_id) as flight
+                ),
+                answered_at = case when answered > 0 then at else answered_at end,
+                failures = case when succeeded then 0 else failures + coalesce(cardinality(failed), 0) end,
+                failing_since = case
+                    when succeeded then null
+                    when failed is null then failing_since
+                    -- After a week with no attempt, old failures are no evidence of an outage.
+                    when failed_at > at - interval '168 hours' then coalesce(failing_since, at)
+                    else at
+                end,
+                failed_at = case when failed is null then failed_at else at end,
+                last_category = coalesce((failed[1]).category, last_category),
+                last_status = case when failed is null then last_status else (failed[1]).status end
+            from batch
+            -- An equality would let the planner walk all lanes and look each up among ours.
+            where lanes.subscription_id between batch.subscription_id and batch.subscription_id
+            returning lanes as lane, failed is not null as has_failed, gone_at
+        )
+        select * from updated where has_failed or (lane).probe_at is not null
+    loop
+        perform hookspin.update_breaker(failing.lane, failing.has_failed, failing.gone_at, at);
+    end loop;
+end $$;
+
+create or replace function hookspin.update_breaker(lane hookspin.lanes, has_failed boolean, gone_at timestamptz, at timestamptz)
+returns void
+language plpgsql as $$
+declare
+    -- Waiting as long as the outage has lasted doubles the wait each time.
+    next_probe_at constant timestamptz := case when lane.failures >= 20 then
+        at + least(greatest(at - lane.failing_since, interval '5 seconds'), interval '5 minutes')
+    end;
+    subscription hookspin.subscriptions;
+    reason text;
+begin
+    select * into subscription from hookspin.subscriptions
+    where id = lane.subscription_id and (select self_service from hookspin.contracts where name = contract);
+    if not found then
+        return;
+    elsif next_probe_at is distinct from lane.probe_at then
+        update hookspin.lanes set probe_at = next_probe_at, ready_at = coalesce(ready_at, at) where subscription_id = lane.subscription_id;
+    end if;
+
+    reason := case
+        -- An attempt from before the last change may have gone to another URL.
+        when gone_at >= subscription.updated_at then 'gone'
+        when has_failed and lane.failing_since <= at - interval '120 hours' then 'failing'
+    end;
+    if reason is not null and subscription.state in ('active', 'paused') then
+        update hookspin.subscriptions set state = 'disabled', disabled_reason = reason, disabled_at = at, updated_at = at
+        where id = subscription.id;
+        perform hookspin.announce(subscription.workspace_id, 'subscription.disabled', json_build_object(
+            'workspaceId', subscription.workspace_id, 'subscriptionId', subscription.id, 'reason', reason
+        ));
+    end if;
+end $$;

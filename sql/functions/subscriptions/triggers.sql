@@ -1,0 +1,32 @@
+-- What follows from a change to a subscription.
+
+create or replace function hookspin.derive_event_patterns() returns trigger
+language plpgsql as $$
+begin
+    new.event_patterns := case when new.event_types is not null then array(
+        select replace(regexp_replace(event_type, E'([\\\\%_])', E'\\\\\\1', 'g'), '*', '%') from unnest(new.event_types) as event_type
+    ) end;
+    return new;
+end $$;
+
+create or replace trigger derive_event_patterns before insert or update of event_types on hookspin.subscriptions
+for each row execute function hookspin.derive_event_patterns();
+
+create or replace function hookspin.follow_subscription() returns trigger
+language plpgsql as $$
+begin
+    if tg_op = 'INSERT' then
+        insert into hookspin.lanes (subscription_id, workspace_id, share) values (new.id, new.workspace_id, hookspin.first_share());
+    else
+        perform hookspin.wake_lane(new.id);
+    end if;
+    if new.state = 'disabled' and old.state is distinct from 'disabled' then
+        insert into hookspin.outages (subscription_id, began_at) values (new.id, hookspin.clock());
+    elsif old.state = 'disabled' and new.state <> 'disabled' then
+        update hookspin.outages set ended_at = hookspin.clock() where subscription_id = new.id and ended_at is null;
+    end if;
+    return null;
+end $$;
+
+create or replace trigger follow_subscription after insert or update on hookspin.subscriptions
+for each row execute function hookspin.follow_subscription();

@@ -1,0 +1,2 @@
+-- Not in the migration, since a transaction that began before it may still write here.
+drop table if exists hookspin.reviews
