@@ -4,26 +4,16 @@
 //! and a handler. The handler's [`Input`] and [`Output`] types parse the request, make the response
 //! and supply the OpenAPI document, so the document cannot drift from the code.
 
-mod call;
-mod caller;
-mod input;
-mod openapi;
-mod output;
-mod problem;
+mod auth;
+mod framework;
 mod resources;
-mod route;
-mod router;
-mod token;
-mod user;
 
-use self::resources::routes;
-pub use self::{
-    call::Call,
-    caller::{Caller, Role, allow},
-    input::{Input, Json, NoQuery, Page, Paging, Query, present},
-    openapi::Operation,
-    output::{Accepted, Created, NoContent, Output, Text},
-    problem::{Problem, Result},
-    route::Route,
-    router::{Answer, answer},
+pub use self::framework::{Answer, answer};
+use self::{
+    auth::{Caller, Role, allow},
+    framework::{
+        Accepted, Call, Created, Input, Json, NoContent, NoQuery, Operation, Output, Page, Paging,
+        Problem, Query, Result, Route, Text, present,
+    },
+    resources::routes,
 };

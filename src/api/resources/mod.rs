@@ -21,7 +21,7 @@ use super::Route;
 
 pub fn routes() -> Vec<Route> {
     let mut routes = Vec::with_capacity(64);
-    routes.extend(super::openapi::routes());
+    routes.extend(super::framework::openapi::routes());
     routes.extend(health::routes());
     routes.extend(publish::routes());
     routes.extend(runs::routes());

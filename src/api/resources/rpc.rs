@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use crate::{
-    api::{Call, Json, NoContent, Result, Route, allow, user::User},
+    api::{Call, Json, NoContent, Result, Route, allow, auth::User},
     ledger::{AsJson, arguments},
 };
 

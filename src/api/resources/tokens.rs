@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     api::{
         Call, Created, Json, Problem, Result, Role, Route, allow,
-        token::{self, Access, Grant},
+        auth::token::{self, Access, Grant},
     },
     host,
     ledger::arguments,

@@ -8,8 +8,13 @@ use jwt_compact::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, Problem, Result, Role};
-use crate::{config::Key, host, secrets::derive_key};
+use super::{Caller, Role};
+use crate::{
+    api::{Problem, Result},
+    config::Key,
+    host,
+    secrets::derive_key,
+};
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

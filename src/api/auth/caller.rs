@@ -2,8 +2,12 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{Call, Problem, Result, token};
-use crate::{config::Key, secrets::is_among};
+use super::token;
+use crate::{
+    api::{Call, Problem, Result},
+    config::Key,
+    secrets::is_among,
+};
 
 pub const WORKER_HEADER: &str = "x-webhook-worker-key";
 
@@ -67,21 +71,11 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub(super) const ANONYMOUS: Self = Self {
+    pub const ANONYMOUS: Self = Self {
         role: Role::Anonymous,
         workspace_id: None,
         expires_at: None,
     };
-
-    /// An operator sees metadata only.
-    pub fn is_operator(&self) -> bool {
-        matches!(self.role, Role::OperatorKey | Role::OperatorToken)
-    }
-
-    /// A workspace token sees only its workspace, and there only the self-service contract.
-    pub fn is_tenant(&self) -> bool {
-        self.workspace_id.is_some()
-    }
 
     /// The name by which SQL functions know this kind of caller.
     pub fn kind(&self) -> &'static str {
@@ -103,7 +97,7 @@ impl Caller {
     }
 }
 
-pub(super) fn admit(call: &Call, allowed: &[Role]) -> Result<Caller> {
+pub fn admit(call: &Call, allowed: &[Role]) -> Result<Caller> {
     if allowed == allow::ANYONE || allowed == allow::USERS {
         return Ok(Caller::ANONYMOUS);
     }

@@ -7,8 +7,9 @@ use std::{
 
 use percent_encoding::percent_decode_str;
 
-use super::{Call, Caller, Problem, Result, Route, caller};
+use super::{Call, Problem, Result, Route};
 use crate::{
+    api::{Caller, auth},
     dispatch::Mode,
     host::inbound::{Request, Response},
 };
@@ -48,7 +49,7 @@ fn respond(request: &Request, afterwards: &Cell<Option<Mode>>) -> Result<Respons
     } else {
         &request.method
     };
-    let routes = super::routes();
+    let routes = crate::api::routes();
     let (template, path_parameters) = match_path(&routes, path)?;
     let at_path = routes.iter().filter(|route| route.path == template);
     let Some(route) = at_path.clone().find(|route| route.method == method) else {
@@ -67,7 +68,7 @@ fn respond(request: &Request, afterwards: &Cell<Option<Mode>>) -> Result<Respons
         ledger: OnceCell::new(),
         afterwards,
     };
-    call.caller = caller::admit(&call, route.allowed)?;
+    call.caller = auth::admit(&call, route.allowed)?;
     (route.handle)(&call)
 }
 

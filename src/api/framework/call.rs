@@ -4,8 +4,9 @@ use std::cell::{Cell, OnceCell};
 
 use uuid::Uuid;
 
-use super::{Caller, Problem, Result};
+use super::{Problem, Result};
 use crate::{
+    api::Caller,
     config::ConfigError,
     dispatch::Mode,
     host::inbound::{BodyError, Request},
@@ -20,7 +21,7 @@ pub struct Call<'a> {
     pub(super) path_parameters: Vec<(String, String)>,
     pub(super) body_limit: usize,
     pub(super) ledger: OnceCell<Ledger>,
-    pub(super) afterwards: &'a Cell<Option<Mode>>,
+    pub afterwards: &'a Cell<Option<Mode>>,
 }
 
 impl Call<'_> {

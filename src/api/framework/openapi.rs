@@ -3,7 +3,8 @@
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
-use super::{Call, Json, Problem, Result, Role, Route, allow, caller::WORKER_HEADER, problem};
+use super::{Call, Json, Problem, Result, Route, problem};
+use crate::api::{Role, allow, auth::WORKER_HEADER};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -69,7 +70,7 @@ fn document(_: &Call, (): ()) -> Result<Json<Value>> {
         .with(|settings| settings.definitions_path = "/components/schemas".into())
         .into_generator();
     let mut paths = json!({});
-    for route in super::routes() {
+    for route in crate::api::routes() {
         if let Some(entry) = describe(&route, &mut answers) {
             paths[route.path][route.method.to_lowercase()] = entry;
         }

@@ -1,7 +1,7 @@
 //! One row of the route table, from which both dispatch and the OpenAPI document come.
 
-use super::{Call, Input, Operation, Output, Result, Role};
-use crate::host::inbound::Response;
+use super::{Call, Input, Operation, Output, Result};
+use crate::{api::Role, host::inbound::Response};
 
 const DEFAULT_BODY_LIMIT: usize = 64 * 1024;
 

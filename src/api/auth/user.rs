@@ -10,8 +10,8 @@ use jwt_compact::{
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Call, Input, Problem, Result};
 use crate::{
+    api::{Call, Input, Problem, Result},
     config::{self, ConfigError},
     host,
 };
