@@ -3,15 +3,11 @@
 mod client;
 mod commands;
 mod database;
-mod doctor;
 mod env;
 mod failure;
-mod keygen;
-mod listen;
 mod output;
 mod resolve;
 mod tls;
-mod wake;
 
 use std::io;
 use std::process::ExitCode;
@@ -21,9 +17,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use serde_json::json;
 
 use commands::{
-    WorkspaceArg, access, contracts, history, housekeeping, publish, status, subscriptions, tail,
+    WorkspaceArg, access, contracts, doctor, history, housekeeping, keygen, listen, migrate,
+    publish, scheduler, status, subscriptions, tail, uninstall, wake,
 };
-use database::{migrate, scheduler, uninstall};
 use failure::{EXIT_CODES, Kind};
 use output::Output;
 

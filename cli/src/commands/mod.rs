@@ -2,13 +2,20 @@
 
 pub mod access;
 pub mod contracts;
+pub mod doctor;
 pub mod history;
 pub mod housekeeping;
+pub mod keygen;
+pub mod listen;
+pub mod migrate;
 pub mod publish;
+pub mod scheduler;
 pub mod status;
 pub mod subscription_settings;
 pub mod subscriptions;
 pub mod tail;
+pub mod uninstall;
+pub mod wake;
 
 use std::time::SystemTime;
 

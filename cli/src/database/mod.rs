@@ -1,10 +1,7 @@
 //! Direct connections to Postgres, for the commands that the HTTP API cannot serve.
 
-pub mod migrate;
-mod online;
-pub mod scheduler;
-mod script;
-pub mod uninstall;
+pub mod online;
+pub mod script;
 
 use std::error::Error;
 use std::thread;
@@ -67,7 +64,7 @@ fn gave_way(error: &anyhow::Error) -> bool {
 }
 
 /// Gives a failed statement its exit code, and says where it has left the ledger.
-fn explained(error: anyhow::Error, consequence: &str) -> anyhow::Error {
+pub fn explained(error: anyhow::Error, consequence: &str) -> anyhow::Error {
     let Some(refusal) = error.downcast_ref().and_then(postgres::Error::as_db_error) else {
         return error;
     };

@@ -6,8 +6,8 @@ use anyhow::Result;
 use postgres::{Client, Transaction};
 use serde_json::json;
 
-use super::script::Source;
-use super::{begin, connect, explained, online};
+use crate::database::script::Source;
+use crate::database::{begin, connect, explained, online};
 use crate::output::{self, Output};
 
 #[derive(clap::Args)]

@@ -5,8 +5,8 @@ use postgres::Transaction;
 use serde_json::json;
 use url::{Host, Url};
 
-use super::{begin, commit_politely, connect};
-use crate::doctor::Audit;
+use super::doctor::Audit;
+use crate::database::{begin, commit_politely, connect};
 use crate::failure::Kind;
 use crate::output::Output;
 use crate::{env, resolve};

@@ -12,11 +12,12 @@ mod rest;
 
 use anyhow::{Result, bail, ensure};
 use postgres::{Client, Transaction};
+use report::{Level, Report};
 
-use crate::database::{self, begin, migrate, scheduler};
+use crate::commands::{migrate, scheduler};
+use crate::database::{self, begin};
 use crate::env;
 use crate::output::Output;
-use report::{Level, Report};
 
 const API_ROLES: [&str; 2] = ["anon", "authenticated"];
 const LEDGER_SCHEMAS: [&str; 2] = ["hookspin", "hookspin_scheduler"];

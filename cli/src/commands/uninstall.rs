@@ -7,8 +7,9 @@ use postgres::Transaction;
 use serde::Serialize;
 use serde_json::json;
 
-use super::script::Source;
-use super::{begin, commit_politely, connect, explained, scheduler};
+use super::scheduler;
+use crate::database::script::Source;
+use crate::database::{begin, commit_politely, connect, explained};
 use crate::failure::Kind;
 use crate::output::{self, Output};
 
