@@ -1,5 +1,6 @@
 //! The `hookspin` command. Migrations, the scheduler and the audit use SQL; all else uses the HTTP API.
 
+mod audit;
 mod client;
 mod commands;
 mod database;

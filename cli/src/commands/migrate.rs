@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use postgres::{Client, Transaction};
+use postgres::Client;
 use serde_json::json;
 
 use crate::database::script::Source;
-use crate::database::{begin, connect, explained, online};
+use crate::database::{begin, connect, explained, installed_version, online};
 use crate::output::{self, Output};
 
 #[derive(clap::Args)]
@@ -54,22 +54,6 @@ pub fn run(args: Args, output: Output) -> Result<()> {
         &json!({ "previousVersion": before, "version": version }),
         sentence,
     )
-}
-
-pub fn known_version() -> i32 {
-    Source::embedded().version()
-}
-
-pub fn installed_version(database: &mut Transaction) -> Result<Option<i32>> {
-    if database
-        .query_one("select to_regclass('hookspin.migrations') is null", &[])?
-        .get(0)
-    {
-        return Ok(None);
-    }
-    Ok(database
-        .query_one("select max(version) from hookspin.migrations", &[])?
-        .get(0))
 }
 
 /// Returns the version that the ledger had.

@@ -7,9 +7,8 @@ use postgres::Transaction;
 use serde::Serialize;
 use serde_json::json;
 
-use super::scheduler;
 use crate::database::script::Source;
-use crate::database::{begin, commit_politely, connect, explained};
+use crate::database::{begin, commit_politely, connect, cron_job, explained};
 use crate::failure::Kind;
 use crate::output::{self, Output};
 
@@ -81,7 +80,7 @@ fn uninstall(args: &Args, output: Output) -> Result<()> {
         if find_dependents(transaction)? != dependents {
             return Err(Kind::Conflict.because("nothing was removed: what depends on the ledger has just changed, so run this again"));
         }
-        scheduler::remove(transaction)?;
+        cron_job::remove(transaction)?;
         for function in transaction.query(EXPOSED, &[])? {
             transaction.batch_execute(&format!("drop function {}", function.get::<_, &str>(0)))?;
         }

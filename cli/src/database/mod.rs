@@ -1,5 +1,6 @@
 //! Direct connections to Postgres, for the commands that the HTTP API cannot serve.
 
+pub mod cron_job;
 pub mod online;
 pub mod script;
 
@@ -33,6 +34,14 @@ pub fn begin(database: &mut Client) -> Result<Transaction<'_>, postgres::Error> 
         .start()?;
     transaction.batch_execute(include_str!("../../sql/begin.sql"))?;
     Ok(transaction)
+}
+
+/// Each check has a transaction of its own, so that one's failure does not fail the next.
+pub fn read<T>(
+    database: &mut Client,
+    check: impl FnOnce(&mut Transaction) -> Result<T>,
+) -> Result<T> {
+    check(&mut begin(database)?)
 }
 
 /// Does the work in a transaction that gives way to the application, and starts over when it has.
@@ -76,6 +85,18 @@ pub fn explained(error: anyhow::Error, consequence: &str) -> anyhow::Error {
         _ => Kind::Failed,
     };
     kind.because(format!("{consequence}: {}", refusal.message()))
+}
+
+pub fn installed_version(database: &mut Transaction) -> Result<Option<i32>> {
+    if database
+        .query_one("select to_regclass('hookspin.migrations') is null", &[])?
+        .get(0)
+    {
+        return Ok(None);
+    }
+    Ok(database
+        .query_one("select max(version) from hookspin.migrations", &[])?
+        .get(0))
 }
 
 fn address() -> Result<DatabaseUrl> {

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::report::{Level, Report};
+use crate::audit::report::{Level, Report};
 use crate::client::Client;
 use crate::env;
 use crate::output::{cell, items};

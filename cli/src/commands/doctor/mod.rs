@@ -1,34 +1,13 @@
-//! Tells whether an installation works, and whether it is safe to put the worker key in its database.
-//!
-//! The API roles are those that PostgREST or Supabase gives to requests from the internet. The
-//! private schemas hold the ledger, or the worker key on its way to the component.
+//! Tells whether an installation works and is safe.
 
-mod catalog;
 mod component;
-mod exposure;
-mod reach;
-mod report;
-mod rest;
 
-use anyhow::{Result, bail, ensure};
-use postgres::{Client, Transaction};
-use report::{Level, Report};
+use anyhow::{Result, ensure};
 
-use crate::commands::{migrate, scheduler};
-use crate::database::{self, begin};
-use crate::env;
+use crate::audit::Audit;
+use crate::audit::report::Report;
+use crate::database::{self, cron_job, read};
 use crate::output::Output;
-
-const API_ROLES: [&str; 2] = ["anon", "authenticated"];
-const LEDGER_SCHEMAS: [&str; 2] = ["hookspin", "hookspin_scheduler"];
-const PRIVATE_SCHEMAS: [&str; 6] = [
-    "hookspin",
-    "hookspin_scheduler",
-    "net",
-    "vault",
-    "pgmq",
-    "cron",
-];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,19 +18,12 @@ pub struct Args {
     audit: Audit,
 }
 
-#[derive(clap::Args)]
-pub struct Audit {
-    /// A function with dynamic SQL that you have read and found to touch nothing private; repeat for more
-    #[arg(long, value_name = "SCHEMA.NAME")]
-    reviewed: Vec<String>,
-}
-
 pub fn run(args: Args, output: Output) -> Result<()> {
     let mut report = Report::default();
     match database::connect() {
         Ok(mut database) => {
             report = args.audit.run(&mut database);
-            report.settle("scheduler", read(&mut database, scheduler::describe));
+            report.settle("scheduler", read(&mut database, cron_job::describe));
         }
         Err(error) => report.settle("database", Err(error)),
     }
@@ -65,82 +37,4 @@ pub fn run(args: Args, output: Output) -> Result<()> {
         report.failures()
     );
     Ok(())
-}
-
-impl Audit {
-    /// Prints the findings only if one of them is a failure.
-    pub fn require_pass(&self, database: &mut Client, output: Output) -> Result<()> {
-        let report = self.run(database);
-        if report.failures() > 0 {
-            report.print(output)?;
-            bail!("the audit failed, so nothing was scheduled and the key was not stored");
-        }
-        Ok(())
-    }
-
-    fn run(&self, database: &mut Client) -> Report {
-        let mut report = Report::default();
-        report.settle("schema", read(database, check_version));
-        if let Err(error) = read(database, |database| {
-            self.check_access(database, &mut report)
-        }) {
-            report.settle("audit", Err(error));
-        }
-        if env::optional(rest::URL).is_some() {
-            rest::check(&mut report);
-        }
-        report
-    }
-
-    fn check_access(&self, database: &mut Transaction, report: &mut Report) -> Result<()> {
-        let roles = check_roles(database, report)?;
-        let exposed =
-            exposure::check(database, &roles, env::optional(rest::URL).is_some(), report)?;
-        reach::check(database, &roles, &exposed, &self.reviewed, report)
-    }
-}
-
-/// Each check has a transaction of its own, so that one's failure does not fail the next.
-fn read<T>(database: &mut Client, check: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-    check(&mut begin(database)?)
-}
-
-fn check_version(database: &mut Transaction) -> Result<String> {
-    let known = migrate::known_version();
-    match migrate::installed_version(database)? {
-        Some(version) if version == known => Ok(format!("the ledger is at version {version}")),
-        Some(version) if version > known => bail!(
-            "the ledger is at version {version} and this release knows {known}: use a newer hookspin"
-        ),
-        Some(version) => {
-            bail!("the ledger is at version {version}, not {known}: run `hookspin migrate`")
-        }
-        None => bail!("there is no ledger in this database: run `hookspin migrate`"),
-    }
-}
-
-/// Returns the API roles that exist.
-fn check_roles(database: &mut Transaction, report: &mut Report) -> Result<Vec<String>> {
-    let query = "select rolname::text, rolcanlogin from pg_roles where rolname = any ($1::text[]) order by 1";
-    let mut roles = Vec::new();
-    for row in database.query(query, &[&&API_ROLES[..]])? {
-        let role: String = row.get(0);
-        if row.get(1) {
-            report.add(Level::Fail, "roles", format!("{role} can log in, and so could forge a user's claims: alter role {role} nologin"));
-        } else {
-            report.add(Level::Ok, "roles", format!("{role} cannot log in"));
-        }
-        roles.push(role);
-    }
-    Ok(roles)
-}
-
-fn is_private(schema: &str) -> bool {
-    PRIVATE_SCHEMAS.contains(&schema)
-}
-
-fn schema_list(list: &str) -> Vec<String> {
-    list.split(',')
-        .map(|schema| schema.trim().trim_matches(['"', '\'']).to_owned())
-        .collect()
 }

@@ -47,7 +47,7 @@ pub struct Right {
 pub type Rights = Rc<BTreeMap<Id, Right>>;
 
 pub fn load_objects(database: &mut Transaction) -> Result<BTreeMap<Id, Object>> {
-    let rows = database.query(include_str!("../../../sql/objects.sql"), &[])?;
+    let rows = database.query(include_str!("../../sql/objects.sql"), &[])?;
     let mut by_name: HashMap<String, Vec<(Id, Link)>> = HashMap::new();
     for row in &rows {
         let (schema, name) = (
@@ -67,7 +67,7 @@ pub fn load_objects(database: &mut Transaction) -> Result<BTreeMap<Id, Object>> 
         .iter()
         .map(|row| (row.get("id"), read_object(row, &by_name)))
         .collect();
-    for row in database.query(include_str!("../../../sql/links.sql"), &[])? {
+    for row in database.query(include_str!("../../sql/links.sql"), &[])? {
         let link = match row.get("rights") {
             "owner" => Link::AsOwner,
             "trigger" => Link::Trigger,
@@ -82,7 +82,7 @@ pub fn load_objects(database: &mut Transaction) -> Result<BTreeMap<Id, Object>> 
 }
 
 pub fn load_rights(database: &mut Transaction, role: &str) -> Result<Rights> {
-    let rows = database.query(include_str!("../../../sql/rights.sql"), &[&role])?;
+    let rows = database.query(include_str!("../../sql/rights.sql"), &[&role])?;
     let right = |row: &Row| {
         (
             row.get("id"),
