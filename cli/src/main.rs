@@ -8,7 +8,9 @@ mod env;
 mod failure;
 mod output;
 mod resolve;
+mod times;
 mod tls;
+mod workspace;
 
 use std::io;
 use std::process::ExitCode;
@@ -18,11 +20,12 @@ use clap::{CommandFactory, Parser, Subcommand};
 use serde_json::json;
 
 use commands::{
-    WorkspaceArg, access, contracts, doctor, history, housekeeping, keygen, listen, migrate,
+    access, completions, contracts, doctor, history, housekeeping, keygen, listen, migrate,
     publish, scheduler, status, subscriptions, tail, uninstall, wake,
 };
 use failure::{EXIT_CODES, Kind};
 use output::Output;
+use workspace::WorkspaceArg;
 
 const VARIABLES: &str = "\
 Variables (no secret is ever an argument):
@@ -184,11 +187,7 @@ fn run(command: Command, output: Output) -> Result<()> {
         Command::Retention(args) => housekeeping::retention(args, output),
         Command::Erase(args) => housekeeping::erase(args, output),
         Command::Reseal => housekeeping::reseal(output),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "hookspin", &mut script);
-            output::verbatim(script)
-        }
+        Command::Completions { shell } => completions::run(shell, Cli::command()),
     }
 }
 

@@ -3,9 +3,10 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Workspace, seconds, without_nulls};
 use crate::client::Client;
 use crate::output::{self, Output, cell};
+use crate::times::seconds;
+use crate::workspace::{Workspace, without_nulls};
 
 #[derive(clap::Args)]
 pub struct Args {

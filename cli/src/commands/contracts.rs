@@ -5,10 +5,10 @@ use serde::Serialize;
 use serde_json::json;
 use ureq::http::Method;
 
-use super::Workspace;
 use crate::env;
 use crate::output::{Output, cell};
 use crate::resolve::DnsCheck;
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Publication<T: clap::Args> {

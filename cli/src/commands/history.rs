@@ -5,9 +5,10 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Filter, Paging, Workspace, time};
 use crate::failure::Kind;
 use crate::output::{self, Column, Output, cell};
+use crate::times::time;
+use crate::workspace::{Filter, Paging, Workspace};
 
 const EVENT_COLUMNS: &[Column] = &[
     ("ID", "id"),

@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use super::Workspace;
 use crate::client::Client;
 use crate::failure::Kind;
 use crate::output::{self, Output};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Retention {

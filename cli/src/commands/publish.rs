@@ -11,9 +11,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use super::Workspace;
 use crate::failure::Kind;
 use crate::output::{self, Output, cell};
+use crate::workspace::Workspace;
 
 const BATCH_EVENTS: usize = 1000;
 const MAX_PAYLOAD_BYTES: usize = 1 << 20;

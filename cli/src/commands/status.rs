@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::filtered;
 use crate::client::Client;
 use crate::output::{self, Column, Output, cell, items};
+use crate::workspace::filtered;
 
 const ENDPOINT_COLUMNS: &[Column] = &[
     ("WORKSPACE", "workspaceId"),

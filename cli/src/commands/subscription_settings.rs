@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::{seconds, without_nulls};
 use crate::env;
 use crate::failure::Kind;
+use crate::times::seconds;
+use crate::workspace::without_nulls;
 
 #[derive(clap::Args)]
 pub struct Settings {

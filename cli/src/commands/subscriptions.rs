@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::subscription_settings::{Clearable, Settings};
-use super::{Paging, Workspace, seconds, time};
 use crate::env;
 use crate::failure::Kind;
 use crate::output::{self, Column, Output, cell};
 use crate::resolve::DnsCheck;
+use crate::times::{seconds, time};
+use crate::workspace::{Paging, Workspace};
 
 const PATH: &str = "subscriptions";
 const COLUMNS: &[Column] = &[

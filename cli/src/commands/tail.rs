@@ -8,9 +8,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::history::Selection;
-use super::{Filter, Paging, Workspace};
 use crate::failure::Kind;
 use crate::output::{self, Output, cell, items};
+use crate::workspace::{Filter, Paging, Workspace};
 
 const POLL: Duration = Duration::from_secs(1);
 /// A delivery's time is when it was published and not when that was committed, so polls overlap.

@@ -1,0 +1,126 @@
+//! The routes of one workspace, and the options that their commands share.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::client::Client;
+use crate::failure::Kind;
+use crate::{env, output};
+
+const MAX_PAGE: usize = 250;
+
+#[derive(clap::Args)]
+pub struct WorkspaceArg {
+    /// The workspace [default: $HOOKSPIN_WORKSPACE]
+    #[arg(short, long, global = true)]
+    workspace: Option<String>,
+}
+
+/// A client for the routes of one workspace.
+pub struct Workspace {
+    pub client: Client,
+    id: String,
+}
+
+impl WorkspaceArg {
+    pub fn open(self) -> Result<Workspace> {
+        let id = self
+            .workspace
+            .or_else(|| env::optional("HOOKSPIN_WORKSPACE"));
+        Workspace::open(&id.ok_or_else(|| {
+            Kind::BadInput.because("name a workspace with --workspace or HOOKSPIN_WORKSPACE")
+        })?)
+    }
+}
+
+impl Workspace {
+    pub fn open(id: &str) -> Result<Self> {
+        Ok(Self {
+            client: Client::from_env()?,
+            id: id.to_owned(),
+        })
+    }
+
+    pub fn url(&self, segments: &[&str]) -> Result<Url> {
+        let segments = segments.iter().map(|segment| segment.trim());
+        self.client.url(
+            &["v1", "workspaces", self.id.trim()]
+                .into_iter()
+                .chain(segments)
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn get(&self, segments: &[&str]) -> Result<Value> {
+        self.client.get(&self.url(segments)?)
+    }
+
+    pub fn act(&self, segments: &[&str]) -> Result<Value> {
+        self.client.act(&self.url(segments)?)
+    }
+
+    pub fn post(&self, segments: &[&str], body: Value) -> Result<Value> {
+        self.client.post(&self.url(segments)?, &without_nulls(body))
+    }
+
+    pub fn list(&self, segments: &[&str], filters: &[Filter], paging: Paging) -> Result<Value> {
+        let url = filtered(self.url(segments)?, filters);
+        let wanted = if paging.all {
+            usize::MAX
+        } else {
+            paging.limit as usize
+        };
+        let progress = output::progress("read")?;
+        let (mut data, mut cursor) = (Vec::new(), paging.cursor);
+        loop {
+            let limit = MAX_PAGE.min(wanted - data.len()).to_string();
+            let page = self.client.get(&filtered(
+                url.clone(),
+                &[("limit", Some(limit)), ("cursor", cursor)],
+            ))?;
+            data.extend_from_slice(output::items(&page["data"]));
+            progress.set_position(data.len() as u64);
+            cursor = page["nextCursor"].as_str().map(str::to_owned);
+            if cursor.is_none() || data.len() >= wanted {
+                return Ok(Value::from_iter([
+                    ("data", Value::Array(data)),
+                    ("nextCursor", json!(cursor)),
+                ]));
+            }
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Paging {
+    /// How many to show, newest first
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    pub limit: u32,
+    /// Show every one
+    #[arg(long, conflicts_with = "limit")]
+    pub all: bool,
+    /// Go on from where an earlier list stopped
+    #[arg(long)]
+    pub cursor: Option<String>,
+}
+
+/// A query parameter, left out when it has no value.
+pub type Filter = (&'static str, Option<String>);
+
+pub fn filtered(mut url: Url, filters: &[Filter]) -> Url {
+    for (name, value) in filters {
+        if let Some(value) = value {
+            url.query_pairs_mut().append_pair(name, value.trim());
+        }
+    }
+    url
+}
+
+/// Leaves out the fields that were not given, so that the component's defaults apply.
+pub fn without_nulls(mut body: Value) -> Value {
+    if let Some(fields) = body.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    body
+}
