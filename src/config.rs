@@ -2,13 +2,14 @@
 
 use std::{fmt, ops::RangeInclusive, sync::OnceLock, time::Duration};
 
-use hookspin_api::unquoted;
-use schemars::JsonSchema;
-use serde::Serialize;
+pub use hookspin_api::Egress;
+use hookspin_api::{
+    limits::{LONGEST_RUN_SECONDS, SHORTEST_KEY},
+    unquoted,
+};
 
 use crate::{destination::Exemptions, host};
 
-const SHORTEST_KEY: usize = 32;
 const MOST_KEYS: usize = 4;
 
 /// A variable that is missing or wrong. It never holds the variable's value.
@@ -46,15 +47,6 @@ pub fn text(name: &str) -> String {
     unquoted(&host::variable(name).unwrap_or_default()).to_owned()
 }
 
-/// What stands between deliveries and private addresses.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Egress {
-    Guarded,
-    Allowlist,
-    Open,
-}
-
 pub fn egress() -> Result<Egress, ConfigError> {
     match text("egress").to_lowercase().as_str() {
         "" | "guarded" => Ok(Egress::Guarded),
@@ -88,7 +80,8 @@ pub fn max_in_flight() -> Result<u32, ConfigError> {
 }
 
 pub fn run_time() -> Result<Duration, ConfigError> {
-    number("run_seconds", 20..=3600).map(|seconds| Duration::from_secs(seconds.into()))
+    number("run_seconds", 20..=LONGEST_RUN_SECONDS)
+        .map(|seconds| Duration::from_secs(seconds.into()))
 }
 
 fn number(name: &'static str, bounds: RangeInclusive<u32>) -> Result<u32, ConfigError> {

@@ -1,8 +1,38 @@
-//! What the component and the command must agree on.
+//! What the component and the command must agree on: the API's types and limits, and the database URL.
+//!
+//! Doc comments on the types are the descriptions in the OpenAPI document. Where a type has a
+//! parameter, the command fills it with the text that was typed, and leaves the judging to the component.
 
+mod contracts;
 mod database_url;
+mod deliveries;
+mod errors;
+mod events;
+mod housekeeping;
+pub mod limits;
+mod monitoring;
+mod page;
+mod rpc;
+mod settings;
+mod subscriptions;
+mod tokens;
 
-pub use database_url::DatabaseUrl;
+use serde::Deserialize;
+
+pub use self::{
+    contracts::*, database_url::DatabaseUrl, deliveries::*, errors::*, events::*, housekeeping::*,
+    monitoring::*, page::*, rpc::*, settings::*, subscriptions::*, tokens::*,
+};
+
+pub const WORKER_HEADER: &str = "x-webhook-worker-key";
+
+/// Reads a request's type out of an answer. A request may hold no unknown field, but the answer of
+/// a newer component may.
+#[derive(Deserialize)]
+pub struct Lenient<T> {
+    #[serde(flatten)]
+    pub known: T,
+}
 
 /// Removes the spaces, line ends and quotes that shells, editors and secret stores leave behind.
 pub fn unquoted(text: &str) -> &str {

@@ -12,8 +12,8 @@ pub use self::framework::{Answer, answer};
 use self::{
     auth::{Caller, Role, allow},
     framework::{
-        Accepted, Call, Created, Input, Json, NoContent, NoQuery, Operation, Output, Page, Paging,
-        Problem, Query, Result, Route, Text, present,
+        Accepted, Call, Created, Input, Json, NoContent, NoQuery, Operation, Output, Paging,
+        Problem, Query, Result, Route, Text,
     },
     resources::routes,
 };

@@ -1,12 +1,19 @@
 //! The only code that talks to Postgres. One call is one statement and one transaction.
 
+mod access;
 mod address;
 mod error;
 pub mod fitness;
+mod history;
+pub mod housekeeping;
+pub mod monitoring;
+pub mod publish;
 pub mod runs;
 mod session;
+pub mod subscriptions;
 
 use chrono::{DateTime, Utc};
+use hookspin_api::CallerKind;
 use serde::{Serialize, de::DeserializeOwned};
 use spin_sdk::pg4::{DbValue, ParameterValue};
 use uuid::Uuid;
@@ -22,7 +29,14 @@ use crate::{
 pub const SCHEMA_VERSION: i32 = 5;
 
 /// A SQL function's parameter by name, and its value.
-pub type Argument = (&'static str, ParameterValue);
+type Argument = (&'static str, ParameterValue);
+
+/// The workspace that a call is about, and the kind of caller, which decides what it may see there.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub caller: CallerKind,
+    pub workspace_id: &'a str,
+}
 
 pub struct Ledger {
     session: Session,
@@ -43,7 +57,7 @@ impl Ledger {
     }
 
     /// Calls a function of sql/worker_calls.sql that returns JSON, or `()` for one that returns nothing.
-    pub fn call<T: DeserializeOwned>(
+    fn call<T: DeserializeOwned>(
         &self,
         function: &str,
         arguments: Vec<Argument>,
@@ -80,15 +94,15 @@ impl Ledger {
 
 /// A value as a statement's parameter. Spin matches types exactly and knows few, so ids, times and
 /// JSON travel as text.
-pub trait Parameter {
+trait Parameter {
     fn parameter(self) -> ParameterValue;
 }
 
 /// A value that travels as JSON text.
-pub struct AsJson<T>(pub T);
+struct AsJson<T>(pub T);
 
 /// A variant of an enum, which travels as its name in the API.
-pub struct Label<T>(pub T);
+struct Label<T>(pub T);
 
 macro_rules! parameter {
     ($($type:ty: |$value:ident| $conversion:expr;)*) => {$(
@@ -138,4 +152,4 @@ macro_rules! arguments {
         vec![$((stringify!($name), $crate::ledger::Parameter::parameter($value))),*]
     };
 }
-pub(crate) use arguments;
+use arguments;

@@ -146,6 +146,7 @@ def test_a_stopped_scheduler_shows_in_health_metrics_and_the_overview(app, db, r
         "hookspin_oldest_due_age_seconds": "600",
         "hookspin_subscriptions_failing": "1",
         "hookspin_runs_claiming": "0",
+        "hookspin_prune_lag_seconds": "0",
         "hookspin_last_run_timestamp_seconds": str(int(stopped_at.timestamp())),
     }
     assert {name: samples[name] for name in expected} == expected

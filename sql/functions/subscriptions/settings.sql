@@ -1,37 +1,23 @@
--- A subscription's settings arrive as a JSON object with the API's names. A name that is absent
--- keeps its value, and null restores the default.
-
-create or replace function hookspin.text_array(list jsonb) returns text[]
-language sql immutable as $$
-    select case when jsonb_typeof(list) = 'array' then array(select jsonb_array_elements_text(list)) end
-$$;
+-- Settings arrive as a JSON object of the table's own columns, whose bounds the component has
+-- checked. A column that is absent keeps its value.
 
 -- The subscription as it would be with these settings, checked against its contract.
 create or replace function hookspin.with_settings(subscription hookspin.subscriptions, settings jsonb)
 returns hookspin.subscriptions
 language plpgsql as $$
 begin
+    -- A setting that was ignored could be a filter, and the endpoint would then get every event.
+    if settings - array[
+        'url', 'description', 'event_types', 'ordered', 'wait_seconds', 'max_in_flight', 'rate_count', 'rate_seconds',
+        'capture_responses', 'sealed_headers', 'header_names'
+    ] <> '{}' then
+        raise exception using errcode = 'HS001', message =
+            'The database does not know a setting: run `hookspin migrate` and deploy the component from the same release.';
+    end if;
+    subscription := jsonb_populate_record(subscription, settings);
     subscription.updated_at := hookspin.clock();
-    subscription.url := coalesce(settings ->> 'url', subscription.url);
-    subscription.description := coalesce(settings ->> 'description', subscription.description);
-    subscription.ordered := coalesce((settings ->> 'ordered')::boolean, subscription.ordered);
-    subscription.capture_responses := coalesce((settings ->> 'captureResponses')::boolean, subscription.capture_responses);
-    if settings ? 'eventTypes' then
-        subscription.event_types := hookspin.checked_filter(hookspin.text_array(settings -> 'eventTypes'));
-    end if;
-    if settings ? 'retrySchedule' then
-        subscription.wait_seconds := hookspin.text_array(settings -> 'retrySchedule')::integer[];
-    end if;
-    if settings ? 'maxInFlight' then
-        subscription.max_in_flight := (settings ->> 'maxInFlight')::integer;
-    end if;
-    if settings ? 'rateLimit' then
-        subscription.rate_count := (settings #>> '{rateLimit, count}')::integer;
-        subscription.rate_seconds := (settings #>> '{rateLimit, perSeconds}')::integer;
-    end if;
-    if settings ? 'headerNames' then
-        subscription.header_names := hookspin.text_array(settings -> 'headerNames');
-        subscription.sealed_headers := settings ->> 'sealedHeaders';
+    if settings ? 'event_types' then
+        subscription.event_types := hookspin.checked_filter(subscription.event_types);
     end if;
     perform hookspin.check_settings(subscription);
     return subscription;
@@ -44,8 +30,6 @@ declare
 begin
     if event_types is null then
         return null;
-    elsif cardinality(event_types) not between 1 and 250 then
-        perform hookspin.refuse('PT422', 'eventTypes must list 1 to 250 types, or be null for every type');
     elsif exists (
         select from unnest(trimmed) as pattern
         where pattern collate "C" !~ '^[A-Za-z0-9_*][A-Za-z0-9_.:/*-]*$' or octet_length(pattern) > 255
@@ -73,21 +57,8 @@ begin
     elsif subscription.max_in_flight > contract.max_in_flight then
         perform hookspin.refuse('PT422',
             format('maxInFlight can be at most %s under the %s contract', contract.max_in_flight, contract.name));
-    elsif length(subscription.description) > 1000 then
-        perform hookspin.refuse('PT422', 'description can be at most 1,000 characters');
     end if;
 end $$;
-
--- The table's constraints hold the bounds. This says each in the API's words.
-create or replace function hookspin.explain_bound(constraint_name text) returns text
-language sql immutable as $$
-    select case constraint_name
-        when 'rate_within_bounds' then 'rateLimit takes a count from 1 to 1,000,000 and perSeconds from 1 to 3,600'
-        when 'in_flight_within_bounds' then 'maxInFlight must be from 1 to 1,000'
-        when 'schedule_within_bounds' then 'retrySchedule takes at most 24 waits, each from 1 to 86,400 seconds'
-        else 'the subscription breaks the rule ' || constraint_name
-    end
-$$;
 
 -- Provisioning checks the connection and names an admin, so no other route may stand in for it.
 create or replace function hookspin.refuse_unprovisioned() returns void

@@ -99,7 +99,7 @@ begin
 
     subscription.contract := contract;
     subscription := hookspin.with_settings(subscription,
-        '{"description": "", "ordered": false, "captureResponses": false, "headerNames": []}' || settings);
+        '{"description": "", "ordered": false, "capture_responses": false, "header_names": []}' || settings);
     insert into hookspin.subscriptions (
         workspace_id, contract, connection_id, agent_id, created_at, updated_at,
         url, description, event_types, ordered, wait_seconds, max_in_flight, rate_count, rate_seconds,
@@ -120,8 +120,6 @@ create or replace function hookspin.create_subscription(
 ) returns json
 language plpgsql set enable_seqscan = off
 as $$
-declare
-    broken text;
 begin
     if not hookspin.may_see(caller, contract) then
         perform hookspin.refuse('PT403', 'a workspace token can only create subscriptions of the standard contract');
@@ -130,9 +128,6 @@ begin
     end if;
     return hookspin.subscription_json(
         hookspin.insert_subscription(workspace_id, contract, settings, sealed_secret, key_ids), caller);
-exception when check_violation then
-    get stacked diagnostics broken = constraint_name;
-    raise exception using errcode = 'PT422', message = hookspin.explain_bound(broken);
 end $$;
 
 -- The lane must be locked.
@@ -162,18 +157,14 @@ create or replace function hookspin.update_subscription(
 language plpgsql as $$
 declare
     subscription constant hookspin.subscriptions := hookspin.lock_own_subscription(workspace_id, id, caller);
-    broken text;
 begin
     if subscription.connection_id is not null and settings ->> 'url' <> subscription.url then
         perform hookspin.refuse_unprovisioned();
     end if;
-    if settings ->> 'sealedHeaders' is not null then
+    if settings ->> 'sealed_headers' is not null then
         perform hookspin.use_sealing_key(key_ids);
     end if;
     return hookspin.subscription_json(hookspin.save_settings(subscription, settings), caller);
-exception when check_violation then
-    get stacked diagnostics broken = constraint_name;
-    raise exception using errcode = 'PT422', message = hookspin.explain_bound(broken);
 end $$;
 
 -- Pauses, resumes, disables or deletes. The next claim cancels what a stopped one has queued.

@@ -1,6 +1,7 @@
 //! Who is calling, and who may call what. Deciding this takes no database work and reads no body.
 
 use chrono::{DateTime, Utc};
+use hookspin_api::{CallerKind, WORKER_HEADER};
 
 use super::token;
 use crate::{
@@ -8,8 +9,6 @@ use crate::{
     config::Key,
     secrets::is_among,
 };
-
-pub const WORKER_HEADER: &str = "x-webhook-worker-key";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -77,14 +76,13 @@ impl Caller {
         expires_at: None,
     };
 
-    /// The name by which SQL functions know this kind of caller.
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> CallerKind {
         match self.role {
-            Role::Api => "api",
-            Role::OperatorKey | Role::OperatorToken => "operator",
-            Role::Manager | Role::Reader => "workspace",
-            Role::Worker => "worker",
-            Role::Anonymous | Role::User => "anonymous",
+            Role::Api => CallerKind::Api,
+            Role::OperatorKey | Role::OperatorToken => CallerKind::Operator,
+            Role::Manager | Role::Reader => CallerKind::Workspace,
+            Role::Worker => CallerKind::Worker,
+            Role::Anonymous | Role::User => CallerKind::Anonymous,
         }
     }
 

@@ -5,6 +5,6 @@ pub mod token;
 mod user;
 
 pub use self::{
-    caller::{Caller, Role, WORKER_HEADER, admit, allow},
+    caller::{Caller, Role, admit, allow},
     user::User,
 };

@@ -1,11 +1,11 @@
 //! Expiring tokens for browsers and customers. They are signed JWTs, so checking one needs no database.
 
 use chrono::{DateTime, Utc};
+use hookspin_api::Access;
 use jwt_compact::{
     AlgorithmExt, Claims, Header, UntrustedToken,
     alg::{Hs256, Hs256Key},
 };
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Caller, Role};
@@ -15,13 +15,6 @@ use crate::{
     host,
     secrets::derive_key,
 };
-
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Access {
-    Read,
-    Manage,
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]

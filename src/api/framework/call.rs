@@ -10,7 +10,7 @@ use crate::{
     config::ConfigError,
     dispatch::Mode,
     host::inbound::{BodyError, Request},
-    ledger::Ledger,
+    ledger::{Ledger, Scope},
 };
 
 const LONGEST_HEADER: usize = 8 * 1024;
@@ -52,6 +52,13 @@ impl Call<'_> {
     pub fn workspace(&self) -> &str {
         self.path_parameter("workspace")
             .expect("the route's path has {workspace}")
+    }
+
+    pub fn scope(&self) -> Scope<'_> {
+        Scope {
+            caller: self.caller.kind(),
+            workspace_id: self.workspace(),
+        }
     }
 
     /// A part of the path that is a UUID, such as `id`.

@@ -2,8 +2,12 @@
 
 use std::str::FromStr;
 
+use hookspin_api::{
+    Page,
+    limits::{DEFAULT_PAGE, LONGEST_PAGE},
+};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, de::DeserializeOwned};
 use url::form_urlencoded;
 
 use super::{Call, Operation, Problem, Result};
@@ -74,13 +78,6 @@ fn without_quoted_value(message: &str) -> String {
     }
 }
 
-/// For `Option<Option<T>>` fields, which tell a null (clear it) from an absent field (keep it).
-pub fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
-}
-
 /// The query string, apart from what [`Paging`] reads.
 pub struct Query<T>(pub T);
 
@@ -126,28 +123,17 @@ fn read_query<T: DeserializeOwned>(call: &Call, is_wanted: fn(&str) -> bool) -> 
 pub struct Paging {
     /// How many items a page holds at most.
     #[serde(default = "Paging::default_limit")]
-    #[schemars(range(min = 1, max = Paging::LONGEST_PAGE))]
+    #[schemars(range(min = 1, max = LONGEST_PAGE))]
     pub limit: i32,
     /// The `nextCursor` of the page before.
     cursor: Option<String>,
 }
 
-/// One page of a list, newest first.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[schemars(rename = "{T}Page")]
-pub struct Page<T> {
-    data: Vec<T>,
-    /// Null on the last page.
-    next_cursor: Option<String>,
-}
-
 impl Paging {
     const NAMES: [&str; 2] = ["limit", "cursor"];
-    const LONGEST_PAGE: i32 = 250;
 
     fn default_limit() -> i32 {
-        50
+        DEFAULT_PAGE
     }
 
     pub fn cursor<T: FromStr>(&self) -> Result<Option<T>> {
@@ -179,10 +165,9 @@ impl Paging {
 impl Input for Paging {
     fn read(call: &Call) -> Result<Self> {
         let paging: Self = read_query(call, |name| Self::NAMES.contains(&name))?;
-        if !(1..=Self::LONGEST_PAGE).contains(&paging.limit) {
+        if !(1..=LONGEST_PAGE).contains(&paging.limit) {
             return Err(Problem::invalid(format!(
-                "The limit must be from 1 to {}.",
-                Self::LONGEST_PAGE
+                "The limit must be from 1 to {LONGEST_PAGE}."
             )));
         }
         Ok(paging)

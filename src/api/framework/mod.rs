@@ -10,7 +10,7 @@ mod router;
 
 pub use self::{
     call::Call,
-    input::{Input, Json, NoQuery, Page, Paging, Query, present},
+    input::{Input, Json, NoQuery, Paging, Query},
     openapi::Operation,
     output::{Accepted, Created, NoContent, Output, Text},
     problem::{Problem, Result},

@@ -1,10 +1,11 @@
 //! The OpenAPI 3.1 document, generated from the route table and the handlers' types.
 
+use hookspin_api::WORKER_HEADER;
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
-use super::{Call, Json, Problem, Result, Route, problem};
-use crate::api::{Role, allow, auth::WORKER_HEADER};
+use super::{Call, Json, Result, Route, problem};
+use crate::api::{Role, allow};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -75,7 +76,7 @@ fn document(_: &Call, (): ()) -> Result<Json<Value>> {
             paths[route.path][route.method.to_lowercase()] = entry;
         }
     }
-    let problem = json!({problem::CONTENT_TYPE: {"schema": answers.subschema_for::<Problem>()}});
+    let problem = json!({problem::CONTENT_TYPE: {"schema": answers.subschema_for::<hookspin_api::Problem>()}});
     Ok(Json(json!({
         "openapi": "3.1.0",
         "info": {"title": "Hookspin", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION")},

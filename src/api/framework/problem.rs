@@ -1,8 +1,6 @@
 //! Errors as RFC 9457 problem documents.
 
 use http::StatusCode;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use crate::{config::ConfigError, fault::Fault, host::inbound::Response, ledger::LedgerError};
 
@@ -12,16 +10,8 @@ const LONGEST_DETAIL: usize = 1000;
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
-/// An RFC 9457 problem document.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Problem {
-    #[serde(rename = "type")]
-    kind: &'static str,
-    title: &'static str,
-    status: u16,
-    /// The cause and, where there is one, the fix.
-    detail: String,
-}
+#[derive(Debug)]
+pub struct Problem(hookspin_api::Problem);
 
 impl Problem {
     pub fn new(status: u16, detail: impl ToString) -> Self {
@@ -30,12 +20,12 @@ impl Problem {
             .and_then(|status| status.canonical_reason());
         let mut detail = detail.to_string();
         detail.truncate(detail.floor_char_boundary(LONGEST_DETAIL));
-        Self {
-            kind: "about:blank",
-            title: title.unwrap_or("Error"),
+        Self(hookspin_api::Problem {
+            kind: "about:blank".into(),
+            title: title.unwrap_or("Error").into(),
             status,
             detail,
-        }
+        })
     }
 
     /// The request is well formed, but a value in it is not acceptable.
@@ -44,9 +34,9 @@ impl Problem {
     }
 
     pub fn into_response(self) -> Response {
-        let body = serde_json::to_vec(&self).expect("a problem is plain data");
-        let response = Response::new(self.status, CONTENT_TYPE, body);
-        match self.status {
+        let body = serde_json::to_vec(&self.0).expect("a problem is plain data");
+        let response = Response::new(self.0.status, CONTENT_TYPE, body);
+        match self.0.status {
             401 => response.with_header("www-authenticate", "Bearer"),
             _ => response,
         }

@@ -1,14 +1,9 @@
 //! Deliveries and their attempts: reading them, replaying one and cancelling one.
 
-use chrono::{DateTime, Utc};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use hookspin_api::{Attempt, AttemptFilter, Delivery, DeliveryFilter, Page};
 use uuid::Uuid;
 
-use crate::{
-    api::{Call, Json, Page, Paging, Query, Result, Route, allow},
-    ledger::{Label, arguments},
-};
+use crate::api::{Call, Json, Paging, Query, Result, Route, allow};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -54,107 +49,16 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum DeliveryState {
-    Pending,
-    Processing,
-    Succeeded,
-    Failed,
-    Cancelled,
-}
-
-/// Why a delivery finished.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Ending {
-    Delivered,
-    Exhausted,
-    Refused,
-    Expired,
-    CancelRequested,
-    SubscriptionDisabled,
-    SubscriptionDeleted,
-    AuthorityRevoked,
-}
-
-/// How an attempt ended.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Category {
-    Success,
-    HttpError,
-    Timeout,
-    Network,
-    Tls,
-    ProtocolError,
-    DnsUnavailable,
-    MissingConfiguration,
-    Interrupted,
-    DestinationRejected,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Delivery {
-    id: Uuid,
-    event_id: Uuid,
-    event_type: String,
-    subscription_id: Uuid,
-    state: DeliveryState,
-    reason: Option<Ending>,
-    /// Over all cycles.
-    attempt_count: u32,
-    replay_count: u32,
-    /// The earliest start. Null unless pending, and while paused, disabled or behind an ordering key.
-    next_attempt_at: Option<DateTime<Utc>>,
-    last_category: Option<Category>,
-    last_status: Option<i16>,
-    created_at: DateTime<Utc>,
-    finished_at: Option<DateTime<Utc>>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Attempt {
-    number: u32,
-    /// How many replays came before it.
-    cycle: u32,
-    started_at: DateTime<Utc>,
-    duration_ms: Option<i32>,
-    /// Null while the attempt is under way.
-    category: Option<Category>,
-    status: Option<i16>,
-    /// The start of a failed response, if the subscription captures them. Null for operators.
-    response: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct DeliveryFilter {
-    state: Option<DeliveryState>,
-    subscription_id: Option<Uuid>,
-    event_id: Option<Uuid>,
-    event_type: Option<String>,
-    /// Of events published at or after this time.
-    since: Option<DateTime<Utc>>,
-    /// Of events published before this time.
-    until: Option<DateTime<Utc>>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct AttemptFilter {
-    category: Option<Category>,
-}
-
 fn list(
     call: &Call,
     (paging, Query(filter)): (Paging, Query<DeliveryFilter>),
 ) -> Result<Json<Page<Delivery>>> {
     let cursor: Option<Uuid> = paging.cursor()?;
-    Ok(Json(call.ledger()?.call(
-        "list_deliveries", arguments![caller => call.caller.kind(), workspace_id => call.workspace(), page_size => paging.limit, cursor => cursor, state => Label(filter.state), subscription_id => filter.subscription_id, event_id => filter.event_id, event_type => filter.event_type, since => filter.since, until => filter.until],
+    Ok(Json(call.ledger()?.list_deliveries(
+        call.scope(),
+        filter,
+        paging.limit,
+        cursor,
     )?))
 }
 
@@ -163,28 +67,28 @@ fn list_attempts(
     (paging, Query(filter)): (Paging, Query<AttemptFilter>),
 ) -> Result<Json<Page<Attempt>>> {
     let (id, cursor) = (call.uuid("id")?, paging.cursor::<i32>()?);
-    Ok(Json(call.ledger()?.call(
-        "list_attempts", arguments![caller => call.caller.kind(), workspace_id => call.workspace(), delivery_id => id, page_size => paging.limit, cursor => cursor, category => Label(filter.category)],
+    Ok(Json(call.ledger()?.list_attempts(
+        call.scope(),
+        id,
+        filter,
+        paging.limit,
+        cursor,
     )?))
 }
 
 fn get(call: &Call, (): ()) -> Result<Json<Delivery>> {
-    on_delivery(call, "get_delivery")
+    let id = call.uuid("id")?;
+    Ok(Json(call.ledger()?.get_delivery(call.scope(), id)?))
 }
 
 fn replay(call: &Call, (): ()) -> Result<Json<Delivery>> {
-    let delivery = on_delivery(call, "replay_delivery")?;
+    let id = call.uuid("id")?;
+    let delivery = call.ledger()?.replay_delivery(call.scope(), id)?;
     call.run_afterwards();
-    Ok(delivery)
+    Ok(Json(delivery))
 }
 
 fn cancel(call: &Call, (): ()) -> Result<Json<Delivery>> {
-    on_delivery(call, "cancel_delivery")
-}
-
-fn on_delivery(call: &Call, function: &str) -> Result<Json<Delivery>> {
     let id = call.uuid("id")?;
-    Ok(Json(call.ledger()?.call(
-function, arguments![caller => call.caller.kind(), workspace_id => call.workspace(), delivery_id => id]
-    )?))
+    Ok(Json(call.ledger()?.cancel_delivery(call.scope(), id)?))
 }

@@ -1,15 +1,13 @@
 //! Liveness for anyone. With a key, also whether a run could do its job.
 
-use chrono::{DateTime, Utc};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use hookspin_api::{Egress, Health, Readiness};
 
 use crate::{
     api::{Call, Json, Result, Role, Route},
-    config::{self, Egress, Key},
+    config::{self, Key},
     dispatch,
     fault::Fault,
-    ledger::{SCHEMA_VERSION, arguments},
+    ledger::SCHEMA_VERSION,
     secrets::Keyring,
 };
 
@@ -27,69 +25,17 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Serialize, JsonSchema)]
-#[serde(untagged)]
-enum Health {
-    Ready(Readiness),
-    Alive { status: &'static str },
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Readiness {
-    status: &'static str,
-    schema_version: i32,
-    sealing_key: &'static str,
-    egress: Egress,
-    warnings: Vec<&'static str>,
-    #[serde(flatten)]
-    activity: Activity,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all(serialize = "camelCase"))]
-struct Activity {
-    backlog: Backlog,
-    last_run: Option<LastRun>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all(serialize = "camelCase"))]
-pub struct Backlog {
-    /// How many deliveries could be sent now.
-    pub due: u64,
-    /// How long the oldest of them has been due.
-    pub oldest_due_seconds: Option<f64>,
-    pub in_flight: u64,
-    /// Waiting for a retry, for an earlier event of their ordering key, or for a failing endpoint's next probe.
-    pub waiting: u64,
-    /// Queued for paused subscriptions.
-    pub paused: u64,
-    /// Held back only by a rate limit.
-    pub rate_limited: u64,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all(serialize = "camelCase"))]
-pub struct LastRun {
-    pub started_at: DateTime<Utc>,
-    pub seen_at: DateTime<Utc>,
-    /// Null while the run goes on, and if it was killed.
-    pub ended_at: Option<DateTime<Utc>>,
-    pub claimed: u64,
-    pub succeeded: u64,
-    pub failed: u64,
-}
-
 fn check(call: &Call, (): ()) -> Result<Json<Health>> {
     if call.caller.role == Role::Anonymous {
-        return Ok(Json(Health::Alive { status: "ok" }));
+        return Ok(Json(Health::Alive {
+            status: "ok".into(),
+        }));
     }
     let Diagnosis {
         egress,
         is_migrating,
     } = diagnose(call)?;
-    let activity: Activity = call.ledger()?.call("activity_now", arguments![])?;
+    let activity = call.ledger()?.activity()?;
 
     let is_late = activity
         .backlog
@@ -110,13 +56,13 @@ fn check(call: &Call, (): ()) -> Result<Json<Health>> {
         ),
     ];
     Ok(Json(Health::Ready(Readiness {
-        status: "ok",
+        status: "ok".into(),
         schema_version: SCHEMA_VERSION,
-        sealing_key: "ok",
+        sealing_key: "ok".into(),
         egress,
         warnings: warnings
             .into_iter()
-            .filter_map(|(applies, warning)| applies.then_some(warning))
+            .filter_map(|(applies, warning)| applies.then_some(warning.into()))
             .collect(),
         activity,
     })))

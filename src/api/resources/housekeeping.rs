@@ -1,12 +1,8 @@
 //! The two ways in which history is deleted: retention, and erasing a workspace.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use hookspin_api::{ErasedBatch, Erasure, Retention};
 
-use crate::{
-    api::{Call, Json, NoQuery, Problem, Result, Route, allow},
-    ledger::arguments,
-};
+use crate::api::{Call, Json, NoQuery, Problem, Result, Route, allow};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -26,40 +22,12 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(extend("required" = ["days"]))]
-struct Retention {
-    /// Null keeps everything.
-    // Naming the deserializer makes the field required, so that an empty body changes nothing.
-    #[serde(deserialize_with = "Option::deserialize")]
-    #[schemars(range(min = 1, max = 36500))]
-    days: Option<i32>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Erasure {
-    /// The workspace's id again, so that no slip in a path can erase it.
-    confirm: String,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-struct ErasedBatch {
-    /// Subscriptions, events, unfinished deliveries and authority facts deleted by this call.
-    erased: u32,
-    done: bool,
-}
-
 fn get_retention(call: &Call, (): ()) -> Result<Json<Retention>> {
-    Ok(Json(call.ledger()?.call("get_retention", arguments![])?))
+    Ok(Json(call.ledger()?.get_retention()?))
 }
 
 fn set_retention(call: &Call, Json(retention): Json<Retention>) -> Result<Json<Retention>> {
-    Ok(Json(call.ledger()?.call(
-        "set_retention",
-        arguments![days => retention.days],
-    )?))
+    Ok(Json(call.ledger()?.set_retention(retention)?))
 }
 
 fn erase(
@@ -71,8 +39,5 @@ fn erase(
             "Nothing was erased: confirm must be the id of the workspace in the path.",
         ));
     }
-    Ok(Json(call.ledger()?.call(
-        "erase_workspace",
-        arguments![workspace_id => call.workspace()],
-    )?))
+    Ok(Json(call.ledger()?.erase_workspace(call.workspace())?))
 }

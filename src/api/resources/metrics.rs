@@ -1,12 +1,10 @@
 //! The ledger's figures in Prometheus's text format.
 
-use serde::Deserialize;
-
-use super::health::{Backlog, LastRun, diagnose};
+use super::health::diagnose;
 use crate::{
     api::{Call, Result, Route, Text, allow},
     fault::Fault,
-    ledger::arguments,
+    ledger::monitoring::Figures,
 };
 
 pub fn routes() -> Vec<Route> {
@@ -14,17 +12,6 @@ pub fn routes() -> Vec<Route> {
         Route::new("GET /metrics", allow::OPERATORS, metrics)
             .named("getMetrics", "Read metrics for Prometheus"),
     ]
-}
-
-#[derive(Deserialize)]
-struct Figures {
-    backlog: Backlog,
-    last_run: Option<LastRun>,
-    succeeded: f64,
-    failed: f64,
-    duration_ms: f64,
-    claiming: f64,
-    failing: f64,
 }
 
 /// Answers 200 even when the ledger is out of reach, since a failed scrape cannot name its cause.
@@ -59,7 +46,7 @@ fn metrics(call: &Call, (): ()) -> Result<Text> {
 
 fn read_figures(call: &Call) -> Result<Figures, Fault> {
     call.ledger()?.queue_briefly();
-    Ok(call.ledger()?.call("metrics", arguments![])?)
+    Ok(call.ledger()?.metrics()?)
 }
 
 fn ledger_families(figures: Figures) -> String {
@@ -71,6 +58,7 @@ fn ledger_families(figures: Figures) -> String {
         duration_ms,
         claiming,
         failing,
+        prune_lag_seconds,
     } = figures;
     // Zero rather than no sample, so that an alert on its age also fires when no run ever started.
     let last_run = last_run.map_or(0, |run| run.seen_at.timestamp());
@@ -133,6 +121,11 @@ fn ledger_families(figures: Figures) -> String {
             "last_run_timestamp_seconds",
             "When a run last looked for work.",
             last_run as f64,
+        ),
+        gauge(
+            "prune_lag_seconds",
+            "How far pruning is behind the retention period.",
+            prune_lag_seconds,
         ),
     ];
     families.concat()

@@ -1,14 +1,8 @@
 //! Sending again, in batches, what a subscription has not received.
 
-use chrono::{DateTime, Utc};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use uuid::Uuid;
+use hookspin_api::{RecoveredBatch, Recovery};
 
-use crate::{
-    api::{Call, Json, Result, Route, allow},
-    ledger::arguments,
-};
+use crate::api::{Call, Json, Result, Route, allow};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -24,28 +18,9 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Recovery {
-    /// Covers events published at or after this time.
-    since: DateTime<Utc>,
-    /// The `nextCursor` of the batch before.
-    cursor: Option<Uuid>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct RecoveredBatch {
-    queued: u32,
-    /// Null once every event has been looked at.
-    next_cursor: Option<Uuid>,
-}
-
 fn recover(call: &Call, Json(recovery): Json<Recovery>) -> Result<Json<RecoveredBatch>> {
     let id = call.uuid("id")?;
-    let batch: RecoveredBatch = call.ledger()?.call(
-        "recover", arguments![caller => call.caller.kind(), workspace_id => call.workspace(), subscription_id => id, since => recovery.since, cursor => recovery.cursor],
-    )?;
+    let batch = call.ledger()?.recover(call.scope(), id, recovery)?;
     if batch.queued > 0 {
         call.run_afterwards();
     }

@@ -1,16 +1,9 @@
 //! The four admin functions of the `hermes` contract, at the paths and with the arguments that
 //! PostgREST would give them.
 
-use chrono::{DateTime, Utc};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Map, Value};
-use uuid::Uuid;
+use hookspin_api::{Configure, ListDeliveries, ListSubscriptions, Retry, Rows};
 
-use crate::{
-    api::{Call, Json, NoContent, Result, Route, allow, auth::User},
-    ledger::{AsJson, arguments},
-};
+use crate::api::{Call, Json, NoContent, Result, Route, allow, auth::User};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -48,71 +41,33 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-type Rows = Vec<Map<String, Value>>;
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ListSubscriptions {
-    p_workspace_id: String,
+fn list_subscriptions(
+    call: &Call,
+    (user, Json(given)): (User, Json<ListSubscriptions>),
+) -> Result<Json<Rows>> {
+    Ok(Json(
+        call.ledger()?
+            .list_webhook_subscriptions(user.claims, given)?,
+    ))
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Configure {
-    p_workspace_id: String,
-    p_subscription_id: Uuid,
-    p_enabled: bool,
-    p_event_types: Vec<String>,
-    /// Whether to send only tasks whose executor is the agent. True unless given.
-    p_filter_executor: Option<bool>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ListDeliveries {
-    p_workspace_id: String,
-    p_subscription_id: Uuid,
-    /// The `createdAt` of the last delivery on the page before.
-    p_before: Option<DateTime<Utc>>,
-    /// From 1 to 100, and 50 unless given.
-    p_limit: Option<i32>,
-    /// The `id` of the last delivery on the page before.
-    p_before_id: Option<Uuid>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Retry {
-    p_workspace_id: String,
-    p_delivery_id: Uuid,
-}
-
-fn list_subscriptions(call: &Call, input: (User, Json<ListSubscriptions>)) -> Result<Json<Rows>> {
-    call_as_user(call, "list_webhook_subscriptions", input).map(Json)
-}
-
-fn configure(call: &Call, input: (User, Json<Configure>)) -> Result<NoContent> {
-    call_as_user(call, "configure_webhook_subscription", input).map(|()| NoContent)
-}
-
-fn list_deliveries(call: &Call, input: (User, Json<ListDeliveries>)) -> Result<Json<Rows>> {
-    call_as_user(call, "list_webhook_deliveries", input).map(Json)
-}
-
-fn retry(call: &Call, input: (User, Json<Retry>)) -> Result<NoContent> {
-    let () = call_as_user(call, "retry_webhook_delivery", input)?;
-    call.run_afterwards();
+fn configure(call: &Call, (user, Json(given)): (User, Json<Configure>)) -> Result<NoContent> {
+    call.ledger()?
+        .configure_webhook_subscription(user.claims, given)?;
     Ok(NoContent)
 }
 
-fn call_as_user<T: DeserializeOwned>(
+fn list_deliveries(
     call: &Call,
-    name: &str,
-    input: (User, Json<impl Serialize>),
-) -> Result<T> {
-    let (user, Json(arguments)) = input;
-    Ok(call.ledger()?.call(
-        "act_as_user",
-        arguments![claims => AsJson(user.claims), name => name, arguments => AsJson(arguments)],
-    )?)
+    (user, Json(given)): (User, Json<ListDeliveries>),
+) -> Result<Json<Rows>> {
+    Ok(Json(
+        call.ledger()?.list_webhook_deliveries(user.claims, given)?,
+    ))
+}
+
+fn retry(call: &Call, (user, Json(given)): (User, Json<Retry>)) -> Result<NoContent> {
+    call.ledger()?.retry_webhook_delivery(user.claims, given)?;
+    call.run_afterwards();
+    Ok(NoContent)
 }

@@ -1,13 +1,13 @@
 //! The scheduler's routes: make a run, and see whether another is needed.
 
+use hookspin_api::{Counts, RunStatus};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{Accepted, Call, Json, Operation, Output, Query, Result, Route, allow},
-    dispatch::{self, Counts, Mode},
+    dispatch::{self, Mode},
     host::inbound::Response,
-    ledger::arguments,
 };
 
 pub fn routes() -> Vec<Route> {
@@ -72,20 +72,18 @@ fn run(call: &Call, Query(options): Query<RunOptions>) -> Result<RunAnswer> {
         call.afterwards.set(Some(mode));
         return Ok(RunAnswer::Started);
     }
-    Ok(RunAnswer::Finished(dispatch::run(mode)?))
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all(serialize = "camelCase"))]
-struct RunStatus {
-    /// How many runs are claiming.
-    claiming: u32,
-    /// How many of them lately had more work than slots.
-    saturated: u32,
-    /// The time until the last of them stops claiming.
-    claiming_seconds: f64,
+    let dispatch::Counts {
+        claimed,
+        succeeded,
+        failed,
+    } = dispatch::run(mode)?;
+    Ok(RunAnswer::Finished(Counts {
+        claimed,
+        succeeded,
+        failed,
+    }))
 }
 
 fn status(call: &Call, (): ()) -> Result<Json<RunStatus>> {
-    Ok(Json(call.ledger()?.call("run_status", arguments![])?))
+    Ok(Json(call.ledger()?.run_status()?))
 }

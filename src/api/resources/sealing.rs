@@ -1,13 +1,10 @@
 //! Moves sealed values to the first sealing key, a batch at a time, so that the others can be dropped.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-use uuid::Uuid;
+use hookspin_api::ResealProgress;
 
 use crate::{
     api::{Call, Json, Problem, Result, Route, allow},
-    ledger::{AsJson, arguments},
+    ledger::housekeeping::Resealed,
     secrets::{Keyring, Purpose},
 };
 
@@ -20,34 +17,19 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Deserialize)]
-struct StaleSeal {
-    workspace_id: String,
-    subscription_id: Uuid,
-    purpose: Purpose,
-    sealed: String,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-struct ResealProgress {
-    resealed: u32,
-    /// Whether only the first key is still needed.
-    done: bool,
-}
-
 fn reseal(call: &Call, (): ()) -> Result<Json<ResealProgress>> {
     let keyring = Keyring::load()?;
     let ledger = call.ledger()?;
-    let batch: Vec<StaleSeal> =
-        ledger.call("list_stale_seals", arguments![key_ids => keyring.ids()])?;
-    let change = |stale: &StaleSeal| {
+    let batch = ledger.list_stale_seals(keyring.ids())?;
+    let changes = batch.iter().filter_map(|stale| {
         let text = keyring.open(&stale.workspace_id, stale.purpose, &stale.sealed)?;
-        let after = keyring.seal(&stale.workspace_id, stale.purpose, &text);
-        Some(
-            json!({"subscription_id": stale.subscription_id, "before": stale.sealed, "after": after}),
-        )
-    };
-    let changes: Vec<_> = batch.iter().filter_map(change).collect();
+        Some(Resealed {
+            subscription_id: stale.subscription_id,
+            before: &stale.sealed,
+            after: keyring.seal(&stale.workspace_id, stale.purpose, &text),
+        })
+    });
+    let changes: Vec<_> = changes.collect();
     if let (Some(damaged), []) = (batch.first(), &changes[..]) {
         let fix = match damaged.purpose {
             Purpose::Secret => "rotate its secret and let the grace pass",
@@ -61,8 +43,5 @@ fn reseal(call: &Call, (): ()) -> Result<Json<ResealProgress>> {
             ),
         ));
     }
-    Ok(Json(ledger.call(
-        "reseal",
-        arguments![key_ids => keyring.ids(), changes => AsJson(changes)],
-    )?))
+    Ok(Json(ledger.reseal(keyring.ids(), &changes)?))
 }

@@ -1,20 +1,20 @@
 //! Minting tokens, and telling a caller who it is.
 
-use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use chrono::{SubsecRound, TimeDelta};
+use hookspin_api::{
+    Access, CallerDescription, NewOperatorToken, NewWorkspaceToken, Token,
+    limits::LONGEST_TOKEN_SECONDS,
+};
 
 use crate::{
     api::{
         Call, Created, Json, Problem, Result, Role, Route, allow,
-        auth::token::{self, Access, Grant},
+        auth::token::{self, Grant},
     },
     host,
-    ledger::arguments,
 };
 
 const DEFAULT_SECONDS: u32 = 3600;
-const LONGEST_SECONDS: u32 = 7 * 24 * 3600;
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -39,45 +39,8 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct NewWorkspaceToken {
-    access: Access,
-    /// The default is an hour.
-    #[schemars(range(min = 1, max = LONGEST_SECONDS))]
-    expires_in_seconds: Option<u32>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct NewOperatorToken {
-    /// The default is an hour.
-    #[schemars(range(min = 1, max = LONGEST_SECONDS))]
-    expires_in_seconds: Option<u32>,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct Token {
-    token: String,
-    expires_at: DateTime<Utc>,
-    /// Opens the console with this token, when put after the component's origin.
-    console_path: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct CallerDescription {
-    #[schemars(extend("enum" = ["api", "operator", "workspace"]))]
-    kind: &'static str,
-    workspace_id: Option<String>,
-    access: Option<Access>,
-    expires_at: Option<DateTime<Utc>>,
-}
-
 fn mint_workspace_token(call: &Call, Json(new): Json<NewWorkspaceToken>) -> Result<Created<Token>> {
-    call.ledger()?
-        .call::<()>("check_tenant", arguments![workspace_id => call.workspace()])?;
+    call.ledger()?.check_tenant(call.workspace())?;
     mint(
         Grant::Workspace {
             workspace: call.workspace().to_owned(),
@@ -93,9 +56,9 @@ fn mint_operator_token(_: &Call, Json(new): Json<NewOperatorToken>) -> Result<Cr
 
 fn mint(grant: Grant, seconds: Option<u32>) -> Result<Created<Token>> {
     let seconds = seconds.unwrap_or(DEFAULT_SECONDS);
-    if !(1..=LONGEST_SECONDS).contains(&seconds) {
+    if !(1..=LONGEST_TOKEN_SECONDS).contains(&seconds) {
         return Err(Problem::invalid(format!(
-            "expiresInSeconds must be from 1 to {LONGEST_SECONDS} (7 days)."
+            "expiresInSeconds must be from 1 to {LONGEST_TOKEN_SECONDS} (7 days)."
         )));
     }
     let expires_at = (host::now() + TimeDelta::seconds(seconds.into())).round_subsecs(0);

@@ -46,44 +46,37 @@ def secrets_of(db):
     return {sealed.partition(".")[2]: seconds for sealed, seconds in rows}
 
 
-def test_settings_out_of_bounds_are_refused_by_name(db, api):
+def test_malformed_filters_and_unknown_settings_are_refused(db, api):
     created = api.create()
-    for settings in [
-        {"eventTypes": []},
-        {"eventTypes": ["a"] * 251},
-        {"eventTypes": ["a\r\nb"]},
-        {"eventTypes": ["invoice.%"]},
-        {"eventTypes": ["a" * 256]},
-        {"retrySchedule": [0]},
-        {"retrySchedule": [86401]},
-        {"retrySchedule": [1] * 25},
-        {"maxInFlight": 0},
-        {"maxInFlight": 1001},
-        {"rateLimit": {"count": 0, "perSeconds": 1}},
-        {"rateLimit": {"count": 1, "perSeconds": 3601}},
-        {"description": "é" * 1001},
+    for settings, expected in [
+        ({"event_types": ["a\r\nb"]}, "PT422 each of eventTypes"),
+        ({"event_types": ["invoice.%"]}, "PT422 each of eventTypes"),
+        ({"event_types": ["a" * 256]}, "PT422 each of eventTypes"),
+        ({"eventTypes": ["a"]}, "HS001"),
+        ({"state": "paused"}, "HS001"),
     ]:
         for refused in (refusal(api.create, **settings), refusal(api.update, created["id"], **settings)):
-            assert refused.startswith("PT422") and next(iter(settings)) in refused, (settings, refused)
+            assert refused.startswith(expected), (settings, refused)
     assert "workspace id" in refusal(api.create, workspace="a\nb")
     assert api.call("list_subscriptions", "acme", "api", None, None, 10) == [created]
 
 
 def test_a_change_keeps_what_is_absent_and_clears_what_is_null(api):
     limits = {"eventTypes": ["a.*"], "retrySchedule": [], "rateLimit": {"count": 2, "perSeconds": 3}, "maxInFlight": 4}
-    id = api.create(ordered=True, **limits)["id"]
+    columns = {"event_types": ["a.*"], "wait_seconds": [], "rate_count": 2, "rate_seconds": 3, "max_in_flight": 4}
+    id = api.create(ordered=True, **columns)["id"]
     assert api.update(id, description="x").items() >= {**limits, "ordered": True, "url": URL}.items()
     cleared = dict.fromkeys(limits)
-    assert api.update(id, **cleared).items() >= {**cleared, "description": "x"}.items()
+    assert api.update(id, **dict.fromkeys(columns)).items() >= {**cleared, "description": "x"}.items()
 
 
 def test_other_contracts_get_no_self_service(db, api):
     id = api.create("automcp")["id"]
     for settings in [
         {"ordered": True},
-        {"retrySchedule": [1]},
-        {"headerNames": ["x"], "sealedHeaders": "k1.x"},
-        {"captureResponses": True},
+        {"wait_seconds": [1]},
+        {"header_names": ["x"], "sealed_headers": "k1.x"},
+        {"capture_responses": True},
     ]:
         assert "automcp contract does not allow" in refusal(api.create, "automcp", **settings)
         assert "automcp contract does not allow" in refusal(api.update, id, **settings)
@@ -102,7 +95,7 @@ def test_only_provisioning_makes_or_redirects_a_hermes_subscription(db, api):
         'k1.first', '{k1}', gen_random_uuid(), gen_random_uuid())"""
     )
     assert "/connections/" in refusal(api.update, id, url="https://elsewhere.example.com/")
-    assert "at most 5" in refusal(api.update, id, maxInFlight=6)
+    assert "at most 5" in refusal(api.update, id, max_in_flight=6)
     assert "fixed grace" in refusal(api.rotate, id, "next", grace=60)
     api.rotate(id, "next")
     assert secrets_of(db) == {"next": None}
@@ -136,7 +129,7 @@ def test_a_new_url_and_a_resume_close_the_breaker(db, api):
 
 
 def test_deleting_destroys_what_was_sealed(db, api):
-    id = api.create(headerNames=["x"], sealedHeaders="k1.x")["id"]
+    id = api.create(header_names=["x"], sealed_headers="k1.x")["id"]
     api.call("set_subscription_state", "acme", id, "api", "deleted")
     assert secrets_of(db) == {}
     assert db.one("select sealed_headers from hookspin.subscriptions") is None
@@ -173,7 +166,7 @@ def test_a_key_is_retired_only_when_nothing_can_use_it(db, api):
         changes = [{**seal, "before": seal["sealed"], "after": seal["sealed"].replace("k1.", "k2.")} for seal in stale]
         return api.call("reseal", ["k2", "k1"], json.dumps(changes))
 
-    api.create(headerNames=["x"], sealedHeaders="k1.headers")
+    api.create(header_names=["x"], sealed_headers="k1.headers")
     lagging = Api(db, autocommit=False)
     lagging.create(keys=["k1", "k2"])
     assert reseal() == {"resealed": 2, "done": False}

@@ -7,18 +7,19 @@ mod test_event;
 use std::{fmt, str::FromStr};
 
 use chrono::{DateTime, Utc};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::DeserializeOwned, de::IgnoredAny};
+use hookspin_api::{
+    CreatedSubscription, NewSubscription, Page, SubscriptionChange, SubscriptionState,
+};
 use uuid::Uuid;
 
-use self::settings::{NewSubscription, RateLimit, SubscriptionChange};
-pub use self::{secret::SealedSecret, settings::clean_url};
 use crate::{
-    api::{Call, Created, Json, NoContent, Page, Paging, Result, Route, allow},
-    ledger::{AsJson, arguments},
+    api::{Call, Created, Json, NoContent, Paging, Result, Route, allow},
+    ledger::subscriptions::Subscription,
     secrets::Keyring,
     signing::Contract,
 };
+
+pub use self::{secret::seal_secret, settings::clean_url};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -97,69 +98,19 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Subscription {
-    id: Uuid,
-    workspace_id: String,
-    contract: Contract,
-    /// An operator sees only the origin.
-    url: String,
-    description: String,
-    state: SubscriptionState,
-    disabled_reason: Option<DisabledReason>,
-    /// Null admits every type.
-    event_types: Option<Vec<String>>,
-    ordered: bool,
-    /// The names of the custom headers. Their values are never shown.
-    header_names: Vec<String>,
-    /// The seconds to wait before each retry. Null means the contract's schedule.
-    retry_schedule: Option<Vec<i32>>,
-    rate_limit: Option<RateLimit>,
-    max_in_flight: Option<i32>,
-    capture_responses: bool,
-    /// When the failures began, if nothing has succeeded since.
-    failing_since: Option<DateTime<Utc>>,
-    /// Set while a failing endpoint gets one attempt at a time.
-    next_probe_at: Option<DateTime<Utc>>,
-    created_at: DateTime<Utc>,
-    updated_at: DateTime<Utc>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum SubscriptionState {
-    Active,
-    Paused,
-    Disabled,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum DisabledReason {
-    Requested,
-    Gone,
-    Failing,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct CreatedSubscription {
-    #[serde(flatten)]
-    subscription: Subscription,
-    /// The signing secret, which is shown only here.
-    secret: String,
-}
-
-fn create(call: &Call, Json(new): Json<NewSubscription>) -> Result<Created<CreatedSubscription>> {
-    let contract = new.contract.unwrap_or(Contract::Standard);
-    let settings = new.for_ledger(call.workspace(), contract)?;
-    let secret = SealedSecret::new(call.workspace(), contract, new.secret)?;
-    let subscription = call.ledger()?.call(
-        "create_subscription", arguments![workspace_id => call.workspace(), caller => call.caller.kind(), contract => contract.name(), settings => AsJson(settings), sealed_secret => secret.sealed, key_ids => secret.key_ids],
-    )?;
+fn create(
+    call: &Call,
+    Json(mut new): Json<NewSubscription<Contract>>,
+) -> Result<Created<CreatedSubscription<Contract>>> {
+    let (contract, given_secret) = (new.contract.unwrap_or_default(), new.secret.take());
+    let settings = settings::checked(new.into_settings(), call.workspace(), contract)?;
+    let (secret, sealed) = seal_secret(call.workspace(), contract, given_secret)?;
+    let subscription =
+        call.ledger()?
+            .create_subscription(call.scope(), contract, settings, sealed)?;
     Ok(Created(CreatedSubscription {
         subscription,
-        secret: secret.plain,
+        secret,
     }))
 }
 
@@ -192,10 +143,10 @@ impl FromStr for Cursor {
 }
 
 fn list(call: &Call, paging: Paging) -> Result<Json<Page<Subscription>>> {
-    let (before_time, before_id) = paging.cursor()?.map(|Cursor(time, id)| (time, id)).unzip();
-    let found = call.ledger()?.call(
-        "list_subscriptions", arguments![workspace_id => call.workspace(), caller => call.caller.kind(), before_time => before_time, before_id => before_id, how_many => paging.fetch_count()],
-    )?;
+    let before = paging.cursor()?.map(|Cursor(time, id)| (time, id));
+    let found = call
+        .ledger()?
+        .list_subscriptions(call.scope(), before, paging.fetch_count())?;
     Ok(Json(paging.page(found, |last: &Subscription| {
         Cursor(last.created_at, last.id)
     })))
@@ -203,10 +154,7 @@ fn list(call: &Call, paging: Paging) -> Result<Json<Page<Subscription>>> {
 
 fn find(call: &Call) -> Result<Subscription> {
     let id = call.uuid("id")?;
-    Ok(call.ledger()?.call(
-        "get_subscription",
-        arguments![workspace_id => call.workspace(), id => id, caller => call.caller.kind()],
-    )?)
+    Ok(call.ledger()?.get_subscription(call.scope(), id)?)
 }
 
 fn get(call: &Call, (): ()) -> Result<Json<Subscription>> {
@@ -215,31 +163,38 @@ fn get(call: &Call, (): ()) -> Result<Json<Subscription>> {
 
 fn update(call: &Call, Json(change): Json<SubscriptionChange>) -> Result<Json<Subscription>> {
     let Subscription { id, contract, .. } = find(call)?;
-    let settings = change.for_ledger(call.workspace(), contract)?;
-    Ok(Json(call.ledger()?.call(
-        "update_subscription", arguments![workspace_id => call.workspace(), id => id, caller => call.caller.kind(), settings => AsJson(settings), key_ids => Keyring::load()?.ids()],
+    let settings = settings::checked(change, call.workspace(), contract)?;
+    Ok(Json(call.ledger()?.update_subscription(
+        call.scope(),
+        id,
+        settings,
+        Keyring::load()?.ids(),
     )?))
 }
 
-fn set_state<T: DeserializeOwned>(call: &Call, state: &str) -> Result<T> {
+fn set_state(call: &Call, state: SubscriptionState) -> Result<Json<Subscription>> {
     let id = call.uuid("id")?;
-    Ok(call.ledger()?.call(
-        "set_subscription_state", arguments![workspace_id => call.workspace(), id => id, caller => call.caller.kind(), state => state],
-    )?)
+    Ok(Json(call.ledger()?.set_subscription_state(
+        call.scope(),
+        id,
+        state,
+    )?))
 }
 
 fn pause(call: &Call, (): ()) -> Result<Json<Subscription>> {
-    set_state(call, "paused").map(Json)
+    set_state(call, SubscriptionState::Paused)
 }
 
 fn resume(call: &Call, (): ()) -> Result<Json<Subscription>> {
-    set_state(call, "active").map(Json)
+    set_state(call, SubscriptionState::Active)
 }
 
 fn disable(call: &Call, (): ()) -> Result<Json<Subscription>> {
-    set_state(call, "disabled").map(Json)
+    set_state(call, SubscriptionState::Disabled)
 }
 
 fn delete(call: &Call, (): ()) -> Result<NoContent> {
-    set_state(call, "deleted").map(|IgnoredAny| NoContent)
+    let id = call.uuid("id")?;
+    call.ledger()?.delete_subscription(call.scope(), id)?;
+    Ok(NoContent)
 }

@@ -1,114 +1,108 @@
-//! The settings that callers give. SQL checks them, except for URLs and headers, whose rules the
-//! sender also needs.
+//! Checks the settings that callers give. SQL checks the event types' form and what a contract allows.
 
-use std::collections::BTreeMap;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use hookspin_api::{
+    Headers, SubscriptionChange,
+    limits::{
+        LARGEST_RATE_COUNT, LONGEST_DESCRIPTION, LONGEST_RATE_SECONDS, LONGEST_RETRY_SECONDS,
+        MOST_EVENT_TYPES, MOST_HEADER_BYTES, MOST_HEADERS, MOST_IN_FLIGHT, MOST_RETRIES,
+    },
+};
+use serde_json::json;
 
 use crate::{
-    api::{Problem, Result, present},
+    api::{Problem, Result},
     config, destination,
+    ledger::subscriptions::{SealedHeaders, Settings},
     secrets::{Keyring, Purpose},
     signing::{self, Contract},
 };
 
-const MOST_HEADERS: usize = 20;
-const MOST_HEADER_BYTES: usize = 8 * 1024;
-
-type Headers = BTreeMap<String, String>;
-
-/// At most `count` attempts start in any `perSeconds`.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct RateLimit {
-    #[schemars(range(min = 1, max = 1_000_000))]
-    count: i32,
-    #[schemars(range(min = 1, max = 3600))]
-    per_seconds: i32,
-}
-
-/// Declares a request body of the given fields and every setting. Serde's `flatten` would do the
-/// same, but its errors would no longer name the field.
-macro_rules! with_settings {
-    ($name:ident { $($own_fields:tt)* }) => {
-        #[derive(Serialize, Deserialize, JsonSchema)]
-        #[serde(rename_all = "camelCase", deny_unknown_fields)]
-        pub struct $name {
-            $($own_fields)*
-            #[serde(skip_serializing_if = "Option::is_none")]
-            #[schemars(length(max = 1000))]
-            description: Option<String>,
-            /// The types to send, where `*` stands for any text. Null admits every type.
-            #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-            #[schemars(length(min = 1, max = 250))]
-            event_types: Option<Option<Vec<String>>>,
-            /// Whether events with the same ordering key arrive one at a time, in order.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            ordered: Option<bool>,
-            /// Headers for every request, stored sealed. They replace all earlier ones.
-            #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-            headers: Option<Option<Headers>>,
-            /// The seconds to wait before each retry. Null means the contract's schedule.
-            #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-            #[schemars(length(max = 24), inner(range(min = 1, max = 86400)))]
-            retry_schedule: Option<Option<Vec<i32>>>,
-            #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-            rate_limit: Option<Option<RateLimit>>,
-            #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-            #[schemars(range(min = 1, max = 1000))]
-            max_in_flight: Option<Option<i32>>,
-            /// Whether to keep the first 1 KiB of each failed response.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            capture_responses: Option<bool>,
-        }
-
-        impl $name {
-            pub fn for_ledger(&self, workspace_id: &str, contract: Contract) -> Result<Value> {
-                let headers = self.headers.clone().map(Option::unwrap_or_default);
-                for_ledger(json!(self), headers, workspace_id, contract)
-            }
-        }
-    };
-}
-
-with_settings!(NewSubscription {
-    #[schemars(example = &"https://hooks.example.com/hookspin")]
-    url: String,
-    /// The signature scheme and retry policy. The default is `standard`.
-    pub contract: Option<Contract>,
-    /// A signing secret to use in place of a new one.
-    pub secret: Option<String>,
-});
-
-with_settings!(SubscriptionChange {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    url: Option<String>,
-});
-
-/// The settings with a clean URL, sealed headers and nothing secret.
-fn for_ledger(
-    mut settings: Value,
-    headers: Option<Headers>,
+/// The settings with a clean URL and sealed headers.
+pub fn checked(
+    mut change: SubscriptionChange,
     workspace_id: &str,
     contract: Contract,
-) -> Result<Value> {
-    if let Some(fields) = settings.as_object_mut() {
-        fields.retain(|name, _| name != "secret" && name != "headers");
+) -> Result<Settings> {
+    change.url = change
+        .url
+        .map(|url| clean_url(&url, contract))
+        .transpose()?;
+    let headers = change
+        .headers
+        .take()
+        .map(|given| seal_headers(given.unwrap_or_default(), workspace_id));
+    let headers = headers.transpose()?;
+    check_bounds(&change).map_err(Problem::invalid)?;
+    Ok(Settings { change, headers })
+}
+
+fn check_bounds(change: &SubscriptionChange) -> Result<(), String> {
+    let outside = |number: i32, most: i32| !(1..=most).contains(&number);
+    if let Some(Some(types)) = &change.event_types
+        && !(1..=MOST_EVENT_TYPES).contains(&types.len())
+    {
+        return Err(format!(
+            "eventTypes must list 1 to {MOST_EVENT_TYPES} types, or be null for every type"
+        ));
     }
-    if let Some(url) = settings["url"].as_str() {
-        settings["url"] = json!(clean_url(url, contract)?);
+    if let Some(text) = &change.description
+        && text.chars().count() > LONGEST_DESCRIPTION
+    {
+        return Err(format!(
+            "description can be at most {} characters",
+            with_commas(LONGEST_DESCRIPTION as i32)
+        ));
     }
-    if let Some(headers) = headers.map(clean_headers).transpose()? {
-        settings["headerNames"] = headers.keys().cloned().collect();
-        if !headers.is_empty() {
-            let sealed =
-                Keyring::load()?.seal(workspace_id, Purpose::Headers, &json!(headers).to_string());
-            settings["sealedHeaders"] = json!(sealed);
-        }
+    if let Some(Some(count)) = change.max_in_flight
+        && outside(count, MOST_IN_FLIGHT)
+    {
+        return Err(format!(
+            "maxInFlight must be from 1 to {}",
+            with_commas(MOST_IN_FLIGHT)
+        ));
     }
-    Ok(settings)
+    if let Some(Some(rate)) = change.rate_limit
+        && (outside(rate.count, LARGEST_RATE_COUNT)
+            || outside(rate.per_seconds, LONGEST_RATE_SECONDS))
+    {
+        return Err(format!(
+            "rateLimit takes a count from 1 to {} and perSeconds from 1 to {}",
+            with_commas(LARGEST_RATE_COUNT),
+            with_commas(LONGEST_RATE_SECONDS)
+        ));
+    }
+    if let Some(Some(waits)) = &change.retry_schedule
+        && (waits.len() > MOST_RETRIES
+            || waits
+                .iter()
+                .any(|wait| outside(*wait, LONGEST_RETRY_SECONDS)))
+    {
+        return Err(format!(
+            "retrySchedule takes at most {MOST_RETRIES} waits, each from 1 to {} seconds",
+            with_commas(LONGEST_RETRY_SECONDS)
+        ));
+    }
+    Ok(())
+}
+
+fn with_commas(number: i32) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", with_commas(thousands), number % 1000),
+    }
+}
+
+fn seal_headers(given: Headers, workspace_id: &str) -> Result<SealedHeaders> {
+    let headers = clean_headers(given)?;
+    let sealed = if headers.is_empty() {
+        None
+    } else {
+        Some(Keyring::load()?.seal(workspace_id, Purpose::Headers, &json!(headers).to_string()))
+    };
+    Ok(SealedHeaders {
+        names: headers.into_keys().collect(),
+        sealed,
+    })
 }
 
 pub fn clean_url(url: &str, contract: Contract) -> Result<String> {

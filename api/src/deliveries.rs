@@ -1,0 +1,117 @@
+//! Deliveries and their attempts.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DeliveryState {
+    Pending,
+    Processing,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+/// Why a delivery finished.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Delivered,
+    Exhausted,
+    Refused,
+    Expired,
+    CancelRequested,
+    SubscriptionDisabled,
+    SubscriptionDeleted,
+    AuthorityRevoked,
+}
+
+/// How an attempt ended.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Category {
+    Success,
+    HttpError,
+    Timeout,
+    Network,
+    Tls,
+    ProtocolError,
+    DnsUnavailable,
+    MissingConfiguration,
+    Interrupted,
+    DestinationRejected,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    pub id: Uuid,
+    pub event_id: Uuid,
+    pub event_type: String,
+    pub subscription_id: Uuid,
+    pub state: DeliveryState,
+    pub reason: Option<Ending>,
+    /// Over all cycles.
+    pub attempt_count: u32,
+    pub replay_count: u32,
+    /// The earliest start. Null unless pending, and while paused, disabled or behind an ordering key.
+    pub next_attempt_at: Option<DateTime<Utc>>,
+    pub last_category: Option<Category>,
+    pub last_status: Option<i16>,
+    pub created_at: DateTime<Utc>,
+    pub finished_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub number: u32,
+    /// How many replays came before it.
+    pub cycle: u32,
+    pub started_at: DateTime<Utc>,
+    pub duration_ms: Option<i32>,
+    /// Null while the attempt is under way.
+    pub category: Option<Category>,
+    pub status: Option<i16>,
+    /// The start of a failed response, if the subscription captures them. Null for operators.
+    pub response: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct DeliveryFilter {
+    pub state: Option<DeliveryState>,
+    pub subscription_id: Option<Uuid>,
+    pub event_id: Option<Uuid>,
+    pub event_type: Option<String>,
+    /// Of events published at or after this time.
+    pub since: Option<DateTime<Utc>>,
+    /// Of events published before this time.
+    pub until: Option<DateTime<Utc>>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AttemptFilter {
+    pub category: Option<Category>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Recovery<Time = DateTime<Utc>> {
+    /// Covers events published at or after this time.
+    pub since: Time,
+    /// The `nextCursor` of the batch before.
+    pub cursor: Option<Uuid>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RecoveredBatch {
+    pub queued: u32,
+    /// Null once every event has been looked at.
+    pub next_cursor: Option<Uuid>,
+}

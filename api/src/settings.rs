@@ -1,0 +1,94 @@
+//! The settings of a subscription, as callers give them.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::limits::{
+    LARGEST_RATE_COUNT, LONGEST_DESCRIPTION, LONGEST_RATE_SECONDS, LONGEST_RETRY_SECONDS,
+    MOST_EVENT_TYPES, MOST_IN_FLIGHT, MOST_RETRIES,
+};
+
+pub type Headers = BTreeMap<String, String>;
+
+/// At most `count` attempts start in any `perSeconds`.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RateLimit {
+    #[schemars(range(min = 1, max = LARGEST_RATE_COUNT))]
+    pub count: i32,
+    #[schemars(range(min = 1, max = LONGEST_RATE_SECONDS))]
+    pub per_seconds: i32,
+}
+
+/// Declares the two request bodies that hold every setting. Serde's `flatten` would do the same,
+/// but its errors would no longer name the field.
+macro_rules! settings {
+    ($($(#[$attribute:meta])* $field:ident: $type:ty,)*) => {
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "camelCase", deny_unknown_fields)]
+        pub struct NewSubscription<Contract> {
+            #[schemars(example = &"https://hooks.example.com/hookspin")]
+            pub url: String,
+            /// The signature scheme and retry policy. The default is `standard`.
+            pub contract: Option<Contract>,
+            /// A signing secret to use in place of a new one.
+            pub secret: Option<String>,
+            $($(#[$attribute])* $field: $type,)*
+        }
+
+        #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "camelCase", deny_unknown_fields)]
+        pub struct SubscriptionChange {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub url: Option<String>,
+            $($(#[$attribute])* pub $field: $type,)*
+        }
+
+        impl<Contract> NewSubscription<Contract> {
+            pub fn new(url: String, settings: SubscriptionChange) -> Self {
+                Self { url, contract: None, secret: None, $($field: settings.$field,)* }
+            }
+
+            pub fn into_settings(self) -> SubscriptionChange {
+                SubscriptionChange { url: Some(self.url), $($field: self.$field,)* }
+            }
+        }
+    };
+}
+
+settings! {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = LONGEST_DESCRIPTION))]
+    description: Option<String>,
+    /// The types to send, where `*` stands for any text. Null admits every type.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MOST_EVENT_TYPES))]
+    event_types: Option<Option<Vec<String>>>,
+    /// Whether events with the same ordering key arrive one at a time, in order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ordered: Option<bool>,
+    /// Headers for every request, stored sealed. They replace all earlier ones.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    headers: Option<Option<Headers>>,
+    /// The seconds to wait before each retry. Null means the contract's schedule.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = MOST_RETRIES), inner(range(min = 1, max = LONGEST_RETRY_SECONDS)))]
+    retry_schedule: Option<Option<Vec<i32>>>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    rate_limit: Option<Option<RateLimit>>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = MOST_IN_FLIGHT))]
+    max_in_flight: Option<Option<i32>>,
+    /// Whether to keep the first 1 KiB of each failed response.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    capture_responses: Option<bool>,
+}
+
+/// For `Option<Option<T>>` fields, which tell a null (clear it) from an absent field (keep it).
+fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}

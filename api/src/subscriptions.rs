@@ -1,0 +1,95 @@
+//! Subscriptions, their secrets and their test events.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+use uuid::Uuid;
+
+use crate::{Lenient, RateLimit, limits::LONGEST_GRACE_SECONDS};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Subscription<Contract> {
+    pub id: Uuid,
+    pub workspace_id: String,
+    pub contract: Contract,
+    /// An operator sees only the origin.
+    pub url: String,
+    pub description: String,
+    pub state: SubscriptionState,
+    pub disabled_reason: Option<DisabledReason>,
+    /// Null admits every type.
+    pub event_types: Option<Vec<String>>,
+    pub ordered: bool,
+    /// The names of the custom headers. Their values are never shown.
+    pub header_names: Vec<String>,
+    /// The seconds to wait before each retry. Null means the contract's schedule.
+    pub retry_schedule: Option<Vec<i32>>,
+    #[serde(deserialize_with = "lenient")]
+    pub rate_limit: Option<RateLimit>,
+    pub max_in_flight: Option<i32>,
+    pub capture_responses: bool,
+    /// When the failures began, if nothing has succeeded since.
+    pub failing_since: Option<DateTime<Utc>>,
+    /// Set while a failing endpoint gets one attempt at a time.
+    pub next_probe_at: Option<DateTime<Utc>>,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SubscriptionState {
+    Active,
+    Paused,
+    Disabled,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DisabledReason {
+    Requested,
+    Gone,
+    Failing,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct CreatedSubscription<Contract> {
+    #[serde(flatten)]
+    pub subscription: Subscription<Contract>,
+    /// The signing secret, which is shown only here.
+    pub secret: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Rotation {
+    /// A signing secret to use in place of a new one.
+    pub secret: Option<String>,
+    /// How long the old secret also signs. The default is the contract's.
+    #[schemars(range(min = 0, max = LONGEST_GRACE_SECONDS))]
+    pub grace_seconds: Option<i32>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RotatedSecret {
+    /// The new secret, which is shown only here.
+    pub secret: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TestResult {
+    pub delivery_id: Uuid,
+    pub succeeded: bool,
+    /// What happened, as in a delivery's attempts.
+    pub category: String,
+    /// The receiver's HTTP status, if it answered.
+    pub status: Option<u16>,
+    pub duration_ms: Option<u32>,
+}
+
+fn lenient<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<RateLimit>, D::Error> {
+    let limit = Option::<Lenient<RateLimit>>::deserialize(deserializer)?;
+    Ok(limit.map(|limit| limit.known))
+}

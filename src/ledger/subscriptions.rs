@@ -1,0 +1,215 @@
+//! Making, reading and changing subscriptions.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use hookspin_api::{RateLimit, SubscriptionChange, SubscriptionState, TestResult};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{AsJson, Label, Ledger, LedgerError, Scope, arguments};
+use crate::signing::Contract;
+
+pub type Subscription = hookspin_api::Subscription<Contract>;
+
+pub struct SealedSecret {
+    pub sealed: String,
+    /// The component's sealing keys, the first of which was used.
+    pub key_ids: Vec<String>,
+}
+
+pub struct SealedHeaders {
+    pub names: Vec<String>,
+    /// `None` when there are no headers.
+    pub sealed: Option<String>,
+}
+
+/// Settings that have been checked. An absent one keeps its value, and null restores the default.
+pub struct Settings {
+    pub change: SubscriptionChange,
+    /// These are stored in place of the headers in `change`.
+    pub headers: Option<SealedHeaders>,
+}
+
+impl Settings {
+    /// The columns of the subscriptions table that change, with their new values.
+    fn columns(self) -> BTreeMap<&'static str, Value> {
+        let Self { change, headers } = self;
+        let rate =
+            |part: fn(RateLimit) -> i32| change.rate_limit.map(|limit| limit.map(part).into());
+        let (header_names, sealed_headers) = headers
+            .map(|headers| (headers.names.into(), headers.sealed.into()))
+            .unzip();
+        let columns = [
+            ("url", change.url.map(Value::from)),
+            ("description", change.description.map(Value::from)),
+            ("event_types", change.event_types.map(Value::from)),
+            ("ordered", change.ordered.map(Value::from)),
+            ("wait_seconds", change.retry_schedule.map(Value::from)),
+            ("max_in_flight", change.max_in_flight.map(Value::from)),
+            ("rate_count", rate(|limit| limit.count)),
+            ("rate_seconds", rate(|limit| limit.per_seconds)),
+            (
+                "capture_responses",
+                change.capture_responses.map(Value::from),
+            ),
+            ("header_names", header_names),
+            ("sealed_headers", sealed_headers),
+        ];
+        columns
+            .into_iter()
+            .filter_map(|(column, value)| Some((column, value?)))
+            .collect()
+    }
+}
+
+impl Ledger {
+    pub fn create_subscription(
+        &self,
+        scope: Scope,
+        contract: Contract,
+        settings: Settings,
+        secret: SealedSecret,
+    ) -> Result<Subscription, LedgerError> {
+        self.call(
+            "create_subscription",
+            arguments![
+                caller => Label(scope.caller),
+                workspace_id => scope.workspace_id,
+                contract => contract.name(),
+                settings => AsJson(settings.columns()),
+                sealed_secret => secret.sealed,
+                key_ids => secret.key_ids,
+            ],
+        )
+    }
+
+    pub fn provision_subscription(
+        &self,
+        workspace_id: &str,
+        connection_id: Uuid,
+        admin_user_id: Uuid,
+        url: &str,
+        secret: SealedSecret,
+    ) -> Result<Subscription, LedgerError> {
+        self.call(
+            "provision_subscription",
+            arguments![
+                workspace_id => workspace_id,
+                connection_id => connection_id,
+                admin_user_id => admin_user_id,
+                url => url,
+                sealed_secret => secret.sealed,
+                key_ids => secret.key_ids,
+            ],
+        )
+    }
+
+    /// Newest first. `before` is the creation time and id of the last one already seen.
+    pub fn list_subscriptions(
+        &self,
+        scope: Scope,
+        before: Option<(DateTime<Utc>, Uuid)>,
+        how_many: i32,
+    ) -> Result<Vec<Subscription>, LedgerError> {
+        let (before_time, before_id) = before.unzip();
+        self.call(
+            "list_subscriptions",
+            arguments![
+                caller => Label(scope.caller),
+                workspace_id => scope.workspace_id,
+                before_time => before_time,
+                before_id => before_id,
+                how_many => how_many,
+            ],
+        )
+    }
+
+    pub fn get_subscription(&self, scope: Scope, id: Uuid) -> Result<Subscription, LedgerError> {
+        self.call(
+            "get_subscription",
+            arguments![
+                caller => Label(scope.caller),
+                workspace_id => scope.workspace_id,
+                id => id,
+            ],
+        )
+    }
+
+    pub fn update_subscription(
+        &self,
+        scope: Scope,
+        id: Uuid,
+        settings: Settings,
+        key_ids: Vec<String>,
+    ) -> Result<Subscription, LedgerError> {
+        self.call(
+            "update_subscription",
+            arguments![
+                caller => Label(scope.caller),
+                workspace_id => scope.workspace_id,
+                id => id,
+                settings => AsJson(settings.columns()),
+                key_ids => key_ids,
+            ],
+        )
+    }
+
+    pub fn set_subscription_state(
+        &self,
+        scope: Scope,
+        id: Uuid,
+        state: SubscriptionState,
+    ) -> Result<Subscription, LedgerError> {
+        self.set_state(scope, id, state)
+    }
+
+    pub fn delete_subscription(&self, scope: Scope, id: Uuid) -> Result<(), LedgerError> {
+        self.set_state(scope, id, "deleted").map(|IgnoredAny| ())
+    }
+
+    pub fn rotate_secret(
+        &self,
+        scope: Scope,
+        id: Uuid,
+        secret: SealedSecret,
+        grace_seconds: Option<i32>,
+    ) -> Result<(), LedgerError> {
+        self.call(
+            "rotate_secret",
+            arguments![
+                caller => Label(scope.caller),
+                workspace_id => scope.workspace_id,
+                id => id,
+                sealed_secret => secret.sealed,
+                key_ids => secret.key_ids,
+                grace_seconds => grace_seconds,
+            ],
+        )
+    }
+
+    pub fn get_test_result(&self, delivery_id: &str) -> Result<Option<TestResult>, LedgerError> {
+        self.call("get_test_result", arguments![delivery_id => delivery_id])
+    }
+
+    fn set_state<T: DeserializeOwned>(
+        &self,
+        scope: Scope,
+        id: Uuid,
+        state: impl Serialize,
+    ) -> Result<T, LedgerError> {
+        self.call(
+            "set_subscription_state",
+            arguments![
+                caller => Label(scope.caller),
+                workspace_id => scope.workspace_id,
+                id => id,
+                state => Label(state),
+            ],
+        )
+    }
+}
