@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use hookspin_api::{Problem, WORKER_HEADER};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Method, Request};
 use ureq::{Agent, AsSendBody};
 use url::Url;
 
-use crate::env;
 use crate::failure::Kind;
-use crate::tls;
+use crate::{env, tls};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -105,7 +106,7 @@ impl Client {
             .uri(url.as_str())
             .header("content-type", "application/json");
         request = match self.key_variable {
-            env::WORKER_KEY => request.header("x-webhook-worker-key", &self.key),
+            env::WORKER_KEY => request.header(WORKER_HEADER, &self.key),
             _ => request.header("authorization", format!("Bearer {}", self.key)),
         };
         if let Some(key) = idempotency_key {
@@ -130,13 +131,13 @@ impl Client {
     }
 
     fn refusal(&self, status: u16, body: &str) -> anyhow::Error {
-        let problem: Value = serde_json::from_str(body).unwrap_or_default();
+        let Problem { detail, .. } = serde_json::from_str(body).unwrap_or_default();
         let kind = Kind::of_status(status);
-        kind.because(match problem["detail"].as_str() {
+        kind.because(match Some(detail).filter(|detail| !detail.is_empty()) {
             Some(detail) if kind == Kind::NotAllowed => {
                 format!("{} was refused: {detail}", self.key_variable)
             }
-            Some(detail) => detail.to_owned(),
+            Some(detail) => detail,
             None => format!(
                 "{} answered {status}, and not as Hookspin does: check {}",
                 self.origin(),
@@ -161,6 +162,11 @@ impl Client {
     fn origin(&self) -> String {
         self.base.origin().ascii_serialization()
     }
+}
+
+/// An answer as its type. The caller keeps the JSON, so that `--json` also shows fields that are new.
+pub fn read<T: DeserializeOwned>(answer: &Value) -> Result<T> {
+    T::deserialize(answer).context("the answer is not one that this release of hookspin knows")
 }
 
 /// Follows no redirect, since a key would go with it.

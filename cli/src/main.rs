@@ -165,10 +165,10 @@ fn run(command: Command, output: Output) -> Result<()> {
             publish::run(args, &workspace.open()?, output)
         }
         Command::PublishRunEvent(InWorkspace { args, workspace }) => {
-            contracts::publish("run-events", &args, &workspace.open()?, output)
+            contracts::publish_run_event(args, &workspace.open()?, output)
         }
         Command::PublishTaskEvent(InWorkspace { args, workspace }) => {
-            contracts::publish("task-events", &args, &workspace.open()?, output)
+            contracts::publish_task_event(args, &workspace.open()?, output)
         }
         Command::Events(Group { command, workspace }) => {
             history::events(command, &workspace.open()?, output)

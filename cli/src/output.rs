@@ -5,8 +5,10 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Result;
+use hookspin_api::Page;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 use tabwriter::TabWriter;
 
 /// A table's heading and the field shown under it.
@@ -38,23 +40,19 @@ impl Output {
     }
 
     /// Prints a list as the API gives it: `data`, and `nextCursor` if there is more.
-    pub fn list(self, page: &Value, columns: &[Column]) -> Result<()> {
+    pub fn list(self, page: &Page<Value>, columns: &[Column]) -> Result<()> {
         if self.json {
-            return line(page);
+            return line(json!(page));
         }
-        match items(&page["data"]) {
+        match page.data.as_slice() {
             [] => note("Nothing found."),
             rows => table(rows, columns)?,
         }
-        if let Some(cursor) = page["nextCursor"].as_str() {
+        if let Some(cursor) = &page.next_cursor {
             note(format!("There is more: add --all, or --cursor={cursor}"));
         }
         Ok(())
     }
-}
-
-pub fn items(array: &Value) -> &[Value] {
-    array.as_array().map_or(&[], Vec::as_slice)
 }
 
 pub fn table(rows: &[Value], columns: &[Column]) -> Result<()> {
@@ -68,10 +66,10 @@ pub fn table(rows: &[Value], columns: &[Column]) -> Result<()> {
     aligned(std::iter::once(headings).chain(cells))
 }
 
-pub fn cell(value: &Value) -> String {
-    match value {
+pub fn cell(value: &impl Serialize) -> String {
+    match json!(value) {
         Value::Null => "-".to_owned(),
-        Value::String(text) => text.clone(),
+        Value::String(text) => text,
         Value::Array(values) => values.iter().map(cell).collect::<Vec<_>>().join(", "),
         other => other.to_string(),
     }

@@ -1,4 +1,4 @@
-//! Spans and times, read as people type them.
+//! Numbers, spans and times, read as people type them.
 
 use std::time::SystemTime;
 
@@ -15,6 +15,11 @@ pub fn seconds(text: &str) -> Result<u64, String> {
         .ok()
         .or_else(whole)
         .ok_or_else(|| "give whole seconds, or a span such as 30s, 5m, 2h or 7d".to_owned())
+}
+
+/// A number as the API takes it. One that does not fit is over every bound, so the component refuses it.
+pub fn saturated(number: impl TryInto<i32>) -> i32 {
+    number.try_into().unwrap_or(i32::MAX)
 }
 
 /// Reads a span ago or a date in UTC. The component judges anything else as RFC 3339.

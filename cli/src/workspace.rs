@@ -1,14 +1,15 @@
 //! The routes of one workspace, and the options that their commands share.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use hookspin_api::Page;
+use hookspin_api::limits::{DEFAULT_PAGE, LONGEST_PAGE};
+use serde::Serialize;
+use serde_json::Value;
 use url::Url;
 
-use crate::client::Client;
+use crate::client::{Client, read};
 use crate::failure::Kind;
 use crate::{env, output};
-
-const MAX_PAGE: usize = 250;
 
 #[derive(clap::Args)]
 pub struct WorkspaceArg {
@@ -60,11 +61,16 @@ impl Workspace {
         self.client.act(&self.url(segments)?)
     }
 
-    pub fn post(&self, segments: &[&str], body: Value) -> Result<Value> {
-        self.client.post(&self.url(segments)?, &without_nulls(body))
+    pub fn post(&self, segments: &[&str], body: &impl Serialize) -> Result<Value> {
+        self.client.post(&self.url(segments)?, body)
     }
 
-    pub fn list(&self, segments: &[&str], filters: &[Filter], paging: Paging) -> Result<Value> {
+    pub fn list(
+        &self,
+        segments: &[&str],
+        filters: &[Filter],
+        paging: Paging,
+    ) -> Result<Page<Value>> {
         let url = filtered(self.url(segments)?, filters);
         let wanted = if paging.all {
             usize::MAX
@@ -74,19 +80,20 @@ impl Workspace {
         let progress = output::progress("read")?;
         let (mut data, mut cursor) = (Vec::new(), paging.cursor);
         loop {
-            let limit = MAX_PAGE.min(wanted - data.len()).to_string();
+            let limit = (LONGEST_PAGE as usize).min(wanted - data.len()).to_string();
             let page = self.client.get(&filtered(
                 url.clone(),
                 &[("limit", Some(limit)), ("cursor", cursor)],
             ))?;
-            data.extend_from_slice(output::items(&page["data"]));
+            let page: Page<Value> = read(&page)?;
+            data.extend(page.data);
             progress.set_position(data.len() as u64);
-            cursor = page["nextCursor"].as_str().map(str::to_owned);
+            cursor = page.next_cursor;
             if cursor.is_none() || data.len() >= wanted {
-                return Ok(Value::from_iter([
-                    ("data", Value::Array(data)),
-                    ("nextCursor", json!(cursor)),
-                ]));
+                return Ok(Page {
+                    data,
+                    next_cursor: cursor,
+                });
             }
         }
     }
@@ -95,7 +102,7 @@ impl Workspace {
 #[derive(clap::Args)]
 pub struct Paging {
     /// How many to show, newest first
-    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = DEFAULT_PAGE as u32, value_parser = clap::value_parser!(u32).range(1..))]
     pub limit: u32,
     /// Show every one
     #[arg(long, conflicts_with = "limit")]
@@ -115,12 +122,4 @@ pub fn filtered(mut url: Url, filters: &[Filter]) -> Url {
         }
     }
     url
-}
-
-/// Leaves out the fields that were not given, so that the component's defaults apply.
-pub fn without_nulls(mut body: Value) -> Value {
-    if let Some(fields) = body.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    body
 }

@@ -182,3 +182,21 @@ def test_setting_up_an_agent_and_publishing_under_its_contracts(run, cli_json, d
     fields = ("--app-id", uuid4(), "--subject-id", uuid4(), "--resource-version", 2**63, "--state", "RUN_STATE_FAILED")
     cli_json("publish-run-event", "run.failed", *fields, env=env)
     assert receiver.wait_for(2)[1].json()["resourceVersion"] == str(2**63)
+
+
+def test_unknown_fields_in_answers_are_ignored_and_passed_on(app, cli, receiver):
+    def with_unknown_fields(value):
+        if isinstance(value, dict):
+            return {name: with_unknown_fields(field) for name, field in value.items()} | {"isNew": True}
+        return value
+
+    subscription = app.subscribe(receiver.url, rateLimit={"count": 1, "perSeconds": 1})
+    env = {"HOOKSPIN_URL": receiver.url, "HOOKSPIN_API_KEY": "key"}
+    for arguments, known, sentence in [
+        (["retention"], {"days": 3}, "is kept: 3"),
+        (["subscriptions", "resume", "-w", "acme", subscription["id"]], subscription, "is active"),
+    ]:
+        newer = with_unknown_fields(known)
+        receiver.reply(Reply(body=json.dumps(newer).encode()))
+        assert sentence in cli(*arguments, env=env).stdout
+        assert json.loads(cli("--json", *arguments, env=env).stdout) == newer

@@ -1,12 +1,13 @@
 //! Expiring tokens, and console links that carry them.
 
 use anyhow::{Context, Result};
+use hookspin_api::{Access, NewOperatorToken, NewWorkspaceToken, Token};
 use serde_json::{Value, json};
 
-use crate::client::Client;
+use crate::client::{Client, read};
 use crate::output::{self, Output, cell};
-use crate::times::seconds;
-use crate::workspace::{Workspace, without_nulls};
+use crate::times::{saturated, seconds};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +38,7 @@ pub struct TokenArgs {
 
 pub fn token(args: TokenArgs, output: Output) -> Result<()> {
     let minted = mint(args.grant)?;
-    output.report(&minted, cell(&minted["token"]))
+    output.report(&minted, read::<Token>(&minted)?.token)
 }
 
 pub fn console(args: Args, output: Output) -> Result<()> {
@@ -45,19 +46,19 @@ pub fn console(args: Args, output: Output) -> Result<()> {
         .workspace
         .as_ref()
         .map_or("an operator".to_owned(), |id| format!("workspace {id}"));
-    let minted = mint(args)?;
-    let (_, fragment) = minted["consolePath"]
-        .as_str()
-        .and_then(|path| path.split_once('#'))
+    let minted: Token = read(&mint(args)?)?;
+    let (_, fragment) = minted
+        .console_path
+        .split_once('#')
         .context("the answer holds no link")?;
     let mut link = Client::from_env()?.url(&["console"])?;
     link.set_fragment(Some(fragment));
     output::note(format!(
         "This link is for {holder} and works until {}.",
-        cell(&minted["expiresAt"])
+        cell(&minted.expires_at)
     ));
     output.report(
-        &json!({ "url": link.as_str(), "expiresAt": minted["expiresAt"] }),
+        &json!({ "url": link.as_str(), "expiresAt": minted.expires_at }),
         &link,
     )
 }
@@ -68,16 +69,23 @@ pub fn whoami(output: Output) -> Result<()> {
 }
 
 fn mint(args: Args) -> Result<Value> {
+    let expires_in_seconds = args.expires_in.map(|span| saturated(span).unsigned_abs());
     let Some(workspace) = args.workspace else {
         let client = Client::from_env()?;
         return client.post(
             &client.url(&["v1", "operator-tokens"])?,
-            &without_nulls(json!({ "expiresInSeconds": args.expires_in })),
+            &NewOperatorToken { expires_in_seconds },
         );
     };
-    let access = args.access.as_deref().unwrap_or("manage");
+    let access = match args.access.as_deref() {
+        Some("read") => Access::Read,
+        _ => Access::Manage,
+    };
     Workspace::open(&workspace)?.post(
         &["tokens"],
-        json!({ "access": access, "expiresInSeconds": args.expires_in }),
+        &NewWorkspaceToken {
+            access,
+            expires_in_seconds,
+        },
     )
 }

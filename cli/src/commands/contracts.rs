@@ -1,12 +1,13 @@
 //! Run events, task events, and the subscription of an agent's connection.
 
 use anyhow::Result;
-use serde::Serialize;
-use serde_json::json;
+use hookspin_api::{Provisioning, Version};
 use ureq::http::Method;
 
+use super::publish::send_event;
 use crate::env;
-use crate::output::{Output, cell};
+use crate::failure::Kind;
+use crate::output::Output;
 use crate::resolve::DnsCheck;
 use crate::workspace::Workspace;
 
@@ -19,12 +20,10 @@ pub struct Publication<T: clap::Args> {
     idempotency_key: Option<String>,
 }
 
-#[derive(clap::Args, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(clap::Args)]
 pub struct RunEvent {
     /// The event's type, such as run.completed
     #[arg(value_name = "TYPE")]
-    #[serde(rename = "type")]
     event_type: String,
     #[arg(long, value_name = "UUID")]
     app_id: String,
@@ -38,12 +37,10 @@ pub struct RunEvent {
     state: String,
 }
 
-#[derive(clap::Args, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(clap::Args)]
 pub struct TaskEvent {
     /// The event's type, such as task.assigned
     #[arg(value_name = "TYPE")]
-    #[serde(rename = "type")]
     event_type: String,
     #[arg(long, value_name = "UUID")]
     task_id: String,
@@ -60,19 +57,42 @@ pub struct TaskEvent {
     executor_id: Option<String>,
 }
 
-pub fn publish(
-    route: &str,
-    args: &Publication<impl clap::Args + Serialize>,
+pub fn publish_run_event(
+    Publication {
+        event,
+        idempotency_key,
+    }: Publication<RunEvent>,
     workspace: &Workspace,
     output: Output,
 ) -> Result<()> {
-    let accepted = workspace.client.send(
-        Method::POST,
-        &workspace.url(&[route])?,
-        &args.event,
-        args.idempotency_key.as_deref(),
-    )?;
-    output.report(&accepted, cell(&accepted["id"]))
+    let event = hookspin_api::RunEvent {
+        event_type: event.event_type,
+        app_id: event.app_id,
+        subject_id: event.subject_id,
+        resource_version: Version::Digits(event.resource_version),
+        state: event.state,
+    };
+    send_event("run-events", &event, idempotency_key, workspace, output)
+}
+
+pub fn publish_task_event(
+    Publication {
+        event,
+        idempotency_key,
+    }: Publication<TaskEvent>,
+    workspace: &Workspace,
+    output: Output,
+) -> Result<()> {
+    let too_large = |_| Kind::BadInput.because("--task-version is too large");
+    let event = hookspin_api::TaskEvent {
+        event_type: event.event_type,
+        task_id: event.task_id,
+        task_version: event.task_version.try_into().map_err(too_large)?,
+        actor_id: event.actor_id,
+        connection_id: event.connection_id,
+        executor_id: event.executor_id,
+    };
+    send_event("task-events", &event, idempotency_key, workspace, output)
 }
 
 pub fn set_up_subscription(dns: &DnsCheck, output: Output) -> Result<()> {
@@ -81,9 +101,13 @@ pub fn set_up_subscription(dns: &DnsCheck, output: Output) -> Result<()> {
         env::required("WEBHOOK_CONNECTION_ID")?,
     );
     let target = env::required("WEBHOOK_TARGET_URL")?;
-    let body = json!({ "adminUserId": env::required("WEBHOOK_ADMIN_USER_ID")?, "url": target, "secret": env::required(env::SIGNING_SECRET)? });
+    let body = Provisioning {
+        admin_user_id: env::required("WEBHOOK_ADMIN_USER_ID")?,
+        url: target,
+        secret: env::required(env::SIGNING_SECRET)?,
+    };
     let workspace = Workspace::open(&workspace_id)?;
-    dns.check(&target)?;
+    dns.check(&body.url)?;
     let url = workspace.url(&["connections", &connection_id, "subscription"])?;
     output.record(&workspace.client.send(Method::PUT, &url, &body, None)?)
 }

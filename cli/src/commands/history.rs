@@ -3,8 +3,10 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
+use hookspin_api::{Delivery, StoredEvent};
 use serde_json::Value;
 
+use crate::client::read;
 use crate::failure::Kind;
 use crate::output::{self, Column, Output, cell};
 use crate::times::time;
@@ -137,7 +139,7 @@ pub fn events(command: Events, workspace: &Workspace, output: Output) -> Result<
         }
         Events::Show { id } => output.record(&workspace.get(&["events", &id])?),
         Events::Payload { id } => {
-            match workspace.get(&["events", &id])?["payload"].as_str() {
+            match read::<StoredEvent>(&workspace.get(&["events", &id])?)?.payload {
                 None => Err(Kind::NotAllowed
                     .because("an operator cannot read payloads: set HOOKSPIN_API_KEY")),
                 Some(payload) if io::stdout().is_terminal() => {
@@ -150,15 +152,9 @@ pub fn events(command: Events, workspace: &Workspace, output: Output) -> Result<
 }
 
 pub fn deliveries(command: Deliveries, workspace: &Workspace, output: Output) -> Result<()> {
-    let report = |delivery: Value| {
-        output.report(
-            &delivery,
-            format!(
-                "Delivery {} is {}.",
-                cell(&delivery["id"]),
-                cell(&delivery["state"])
-            ),
-        )
+    let report = |answer: Value| {
+        let Delivery { id, state, .. } = read(&answer)?;
+        output.report(&answer, format!("Delivery {id} is {}.", cell(&state)))
     };
     match command {
         Deliveries::List {

@@ -1,12 +1,14 @@
 //! Retention, erasing a workspace, and moving secrets to a new sealing key.
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use hookspin_api::{ErasedBatch, Erasure, Lenient, ResealProgress};
+use serde_json::json;
 use ureq::http::Method;
 
-use crate::client::Client;
+use crate::client::{Client, read};
 use crate::failure::Kind;
 use crate::output::{self, Output};
+use crate::times::saturated;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -33,11 +35,13 @@ pub fn retention(args: Retention, output: Output) -> Result<()> {
     let client = Client::from_env()?;
     let url = client.url(&["v1", "retention"])?;
     let setting = if args.forever || args.days.is_some() {
-        client.send(Method::PUT, &url, &json!({ "days": args.days }), None)?
+        let days = args.days.map(saturated);
+        client.send(Method::PUT, &url, &hookspin_api::Retention { days }, None)?
     } else {
         client.get(&url)?
     };
-    match setting["days"].as_u64() {
+    let Lenient::<hookspin_api::Retention> { known } = read(&setting)?;
+    match known.days {
         Some(days) => output.report(&setting, format!("Days that finished work is kept: {days}")),
         None => output.report(&setting, "Everything is kept."),
     }
@@ -52,30 +56,36 @@ pub fn erase(args: Erase, output: Output) -> Result<()> {
     }
     let workspace = Workspace::open(&args.workspace)?;
     let url = workspace.url(&["erase"])?;
-    let confirmation = json!({ "confirm": args.workspace.trim() });
+    let confirmation = Erasure {
+        confirm: args.workspace.trim().to_owned(),
+    };
     in_batches("erased", output, || {
-        workspace.client.post(&url, &confirmation)
+        let ErasedBatch { erased, done } = read(&workspace.client.post(&url, &confirmation)?)?;
+        Ok((erased, done))
     })
 }
 
 pub fn reseal(output: Output) -> Result<()> {
     let client = Client::from_env()?;
     let url = client.url(&["v1", "sealing", "reseal"])?;
-    in_batches("resealed", output, || client.act(&url))
+    in_batches("resealed", output, || {
+        let ResealProgress { resealed, done } = read(&client.act(&url)?)?;
+        Ok((resealed, done))
+    })
 }
 
+/// `next_batch` returns how many it handled, and whether that was all.
 fn in_batches(
     count: &'static str,
     output: Output,
-    next_batch: impl Fn() -> Result<Value>,
+    next_batch: impl Fn() -> Result<(u32, bool)>,
 ) -> Result<()> {
     let progress = output::progress(count)?;
     loop {
-        let batch = next_batch()
+        let (handled, is_done) = next_batch()
             .with_context(|| format!("stopped with {} {count}", progress.position()))?;
-        let handled = batch[count].as_u64().context("the answer holds no count")?;
-        progress.inc(handled);
-        if batch["done"] == true {
+        progress.inc(handled.into());
+        if is_done {
             progress.finish_and_clear();
             let total = progress.position();
             return output.report(

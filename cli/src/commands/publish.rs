@@ -6,19 +6,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::{Deserialize, Serialize};
+use hookspin_api::limits::{LARGEST_BATCH, LARGEST_PAYLOAD};
+use hookspin_api::{NewBatch, NewEvent, PublishedBatch, PublishedEvent};
+use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use ureq::http::Method;
 
+use crate::client::read;
 use crate::failure::Kind;
-use crate::output::{self, Output, cell};
+use crate::output::{self, Output};
 use crate::workspace::Workspace;
 
-const BATCH_EVENTS: usize = 1000;
-const MAX_PAYLOAD_BYTES: usize = 1 << 20;
 /// The most that is read as one event or sent as one batch.
-const MAX_TEXT_BYTES: usize = 2 * MAX_PAYLOAD_BYTES;
+const MAX_TEXT_BYTES: usize = 2 * LARGEST_PAYLOAD;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,28 +42,10 @@ pub struct Args {
     lines: Option<PathBuf>,
 }
 
-#[derive(Deserialize, Serialize)]
-#[serde(
-    rename_all = "camelCase",
-    deny_unknown_fields,
-    expecting = "an object with a type and a payload"
-)]
-struct Event {
-    #[serde(rename = "type")]
-    event_type: String,
-    payload: Box<RawValue>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    ordering_key: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    idempotency_key: Option<String>,
-}
-
-#[derive(Default, Serialize)]
+#[derive(Default)]
 struct Batch {
-    events: Vec<Event>,
-    #[serde(skip)]
+    body: NewBatch,
     line_numbers: Vec<usize>,
-    #[serde(skip)]
     bytes: usize,
 }
 
@@ -89,23 +72,32 @@ fn publish_one(args: Args, workspace: &Workspace, output: Output) -> Result<()> 
     let payload = RawValue::from_string(text)
         .map_err(|error| Kind::BadInput.because(format!("the payload is not JSON: {error}")))?;
     // The component would hang up part of the way through, and its answer could be lost.
-    if payload.get().len() > MAX_PAYLOAD_BYTES {
+    if payload.get().len() > LARGEST_PAYLOAD {
         return Err(too_long());
     }
     let event_type = args.event_type.unwrap_or_default().trim().to_owned();
-    let event = Event {
+    let event = NewEvent {
         event_type,
         payload,
         ordering_key: args.ordering_key,
         idempotency_key: None,
     };
-    let accepted = workspace.client.send(
-        Method::POST,
-        &workspace.url(&["events"])?,
-        &event,
-        args.idempotency_key.as_deref(),
-    )?;
-    output.report(&accepted, cell(&accepted["id"]))
+    send_event("events", &event, args.idempotency_key, workspace, output)
+}
+
+/// Publishes one event of any contract, and prints its id.
+pub fn send_event(
+    route: &str,
+    event: &impl Serialize,
+    idempotency_key: Option<String>,
+    workspace: &Workspace,
+    output: Output,
+) -> Result<()> {
+    let url = workspace.url(&[route])?;
+    let accepted = workspace
+        .client
+        .send(Method::POST, &url, event, idempotency_key.as_deref())?;
+    output.report(&accepted, read::<PublishedEvent>(&accepted)?.id)
 }
 
 fn publish_lines(path: &Path, workspace: &Workspace, output: Output) -> Result<()> {
@@ -113,8 +105,8 @@ fn publish_lines(path: &Path, workspace: &Workspace, output: Output) -> Result<(
     let progress = output::progress("published")?;
     let mut last_published_line = 0;
     let outcome = for_each_batch(&mut reader, |batch| {
-        let accepted = send(batch, workspace)?;
-        progress.inc(batch.events.len() as u64);
+        let accepted: PublishedBatch = read(&send(batch, workspace)?)?;
+        progress.inc(batch.body.events.len() as u64);
         last_published_line = batch
             .line_numbers
             .last()
@@ -123,14 +115,10 @@ fn publish_lines(path: &Path, workspace: &Workspace, output: Output) -> Result<(
         if !output.json {
             return Ok(());
         }
-        let mut published = batch
-            .line_numbers
-            .iter()
-            .zip(output::items(&accepted["data"]));
+        let mut published = batch.line_numbers.iter().zip(accepted.data);
         progress.suspend(|| {
-            published.try_for_each(|(line, event)| {
-                output::line(json!({ "line": line, "id": event["id"] }))
-            })
+            published
+                .try_for_each(|(line, event)| output::line(json!({ "line": line, "id": event.id })))
         })
     });
     progress.finish_and_clear();
@@ -161,16 +149,17 @@ fn for_each_batch(
         if line.trim().is_empty() {
             continue;
         }
-        if batch.events.len() == BATCH_EVENTS || batch.bytes + line.len() > MAX_TEXT_BYTES {
+        if batch.body.events.len() == LARGEST_BATCH || batch.bytes + line.len() > MAX_TEXT_BYTES {
             handle(&std::mem::take(&mut batch))?;
         }
         batch
+            .body
             .events
             .push(serde_json::from_str(line.trim()).map_err(|error| bad_line(number, &error))?);
         batch.line_numbers.push(number);
         batch.bytes += line.len();
     }
-    if batch.events.is_empty() {
+    if batch.body.events.is_empty() {
         Ok(())
     } else {
         handle(&batch)
@@ -192,7 +181,7 @@ fn bad_line(number: usize, error: &serde_json::Error) -> anyhow::Error {
 fn send(batch: &Batch, workspace: &Workspace) -> Result<Value> {
     workspace
         .client
-        .post(&workspace.url(&["events", "batch"])?, batch)
+        .post(&workspace.url(&["events", "batch"])?, &batch.body)
         .map_err(|error| {
             // The component names an event by its place in the batch.
             let message = error.to_string();

@@ -1,6 +1,7 @@
 //! Sets up or removes the pg_cron job that wakes the component.
 
 use anyhow::Result;
+use hookspin_api::limits::SHORTEST_KEY;
 use serde_json::json;
 use url::{Host, Url};
 
@@ -10,8 +11,6 @@ use crate::database::{begin, commit_politely, connect, read};
 use crate::failure::Kind;
 use crate::output::Output;
 use crate::{env, resolve};
-
-const SHORTEST_KEY: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,10 +1,12 @@
 //! How the whole installation is doing.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use hookspin_api::limits::DEFAULT_OVERVIEW_HOURS;
+use hookspin_api::{Backlog, LastRun, Overview, Period, Readiness};
+use serde_json::json;
 
-use crate::client::Client;
-use crate::output::{self, Column, Output, cell, items};
+use crate::client::{Client, read};
+use crate::output::{self, Column, Output, cell};
 use crate::workspace::filtered;
 
 const ENDPOINT_COLUMNS: &[Column] = &[
@@ -21,7 +23,7 @@ const ENDPOINT_COLUMNS: &[Column] = &[
 #[derive(clap::Args)]
 pub struct Args {
     /// How far back to count attempts
-    #[arg(long, default_value_t = 24)]
+    #[arg(long, default_value_t = DEFAULT_OVERVIEW_HOURS as u32)]
     hours: u32,
 }
 
@@ -35,34 +37,37 @@ pub fn status(args: Args, output: Output) -> Result<()> {
     if output.json {
         return output::line(json!({ "health": health, "overview": overview }));
     }
-    let total = |count| {
-        items(&overview["series"])
-            .iter()
-            .filter_map(|point| point[count].as_u64())
-            .sum::<u64>()
-    };
+    let health: Readiness = read(&health)?;
+    let overview: Overview = read(&overview)?;
+    let total = |count: fn(&Period) -> u64| overview.series.iter().map(count).sum::<u64>();
     output::line(format!(
         "Health    {}, schema version {}, egress {}",
-        cell(&health["status"]),
-        health["schemaVersion"],
-        cell(&health["egress"])
+        health.status,
+        health.schema_version,
+        cell(&health.egress)
     ))?;
-    output::line(format!("Backlog   {}", backlog(&overview["backlog"])))?;
-    output::line(format!("Last run  {}", last_run(&overview["lastRun"])))?;
+    output::line(format!("Backlog   {}", backlog(&overview.backlog)))?;
+    output::line(format!("Last run  {}", last_run(overview.last_run)))?;
     output::line(format!(
         "Attempts  {} succeeded and {} failed in {} h",
-        total("succeeded"),
-        total("failed"),
+        total(|period| period.succeeded),
+        total(|period| period.failed),
         args.hours
     ))?;
-    items(&health["warnings"])
+    health
+        .warnings
         .iter()
-        .try_for_each(|warning| output::line(format!("Warning   {}", cell(warning))))?;
-    match items(&overview["worstEndpoints"]) {
-        [] => Ok(()),
-        endpoints => output::verbatim("\nFailing endpoints\n")
-            .and_then(|()| output::table(endpoints, ENDPOINT_COLUMNS)),
+        .try_for_each(|warning| output::line(format!("Warning   {warning}")))?;
+    if overview.worst_endpoints.is_empty() {
+        return Ok(());
     }
+    output::verbatim("\nFailing endpoints\n")?;
+    let endpoints: Vec<_> = overview
+        .worst_endpoints
+        .iter()
+        .map(|endpoint| json!(endpoint))
+        .collect();
+    output::table(&endpoints, ENDPOINT_COLUMNS)
 }
 
 pub fn metrics() -> Result<()> {
@@ -73,28 +78,26 @@ pub fn metrics() -> Result<()> {
         .try_for_each(output::line)
 }
 
-fn backlog(backlog: &Value) -> String {
-    let age = backlog["oldestDueSeconds"]
-        .as_f64()
-        .filter(|_| backlog["due"] != 0);
+fn backlog(backlog: &Backlog) -> String {
+    let age = backlog.oldest_due_seconds.filter(|_| backlog.due != 0);
     let age = age
         .map(|seconds| format!(" (the oldest for {seconds:.0} s)"))
         .unwrap_or_default();
     format!(
         "{} due{age}, {} in flight, {} waiting, {} paused, {} rate-limited",
-        backlog["due"],
-        backlog["inFlight"],
-        backlog["waiting"],
-        backlog["paused"],
-        backlog["rateLimited"]
+        backlog.due, backlog.in_flight, backlog.waiting, backlog.paused, backlog.rate_limited
     )
 }
 
-fn last_run(run: &Value) -> String {
-    if run.is_null() {
+fn last_run(run: Option<LastRun>) -> String {
+    let Some(run) = run else {
         return "none yet: start `hookspin wake` or the scheduler".to_owned();
-    }
-    let [seen, claimed, succeeded, failed] =
-        ["seenAt", "claimed", "succeeded", "failed"].map(|field| cell(&run[field]));
-    format!("seen {seen}: claimed {claimed}, succeeded {succeeded}, failed {failed}")
+    };
+    format!(
+        "seen {}: claimed {}, succeeded {}, failed {}",
+        cell(&run.seen_at),
+        run.claimed,
+        run.succeeded,
+        run.failed
+    )
 }

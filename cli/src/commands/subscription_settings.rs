@@ -1,12 +1,11 @@
 //! The options that creating and changing a subscription share.
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use hookspin_api::{Headers, RateLimit, SubscriptionChange};
 
 use crate::env;
 use crate::failure::Kind;
-use crate::times::seconds;
-use crate::workspace::without_nulls;
+use crate::times::{saturated, seconds};
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -26,7 +25,7 @@ pub struct Settings {
     retry_schedule: Option<Vec<u64>>,
     /// The most attempts in a span, such as 100/1m
     #[arg(long, value_name = "COUNT/SPAN", value_parser = rate_limit)]
-    rate_limit: Option<Value>,
+    rate_limit: Option<RateLimit>,
     /// The most attempts under way at once
     #[arg(long, value_name = "COUNT")]
     max_in_flight: Option<u32>,
@@ -45,56 +44,54 @@ pub enum Clearable {
 }
 
 impl Clearable {
-    pub fn clear_in(self, body: &mut Value) {
+    pub fn clear_in(self, change: &mut SubscriptionChange) {
         match self {
-            Self::EventTypes => body["eventTypes"] = Value::Null,
-            Self::Headers => body["headers"] = json!({}),
-            Self::RetrySchedule => body["retrySchedule"] = Value::Null,
-            Self::RateLimit => body["rateLimit"] = Value::Null,
-            Self::MaxInFlight => body["maxInFlight"] = Value::Null,
+            Self::EventTypes => change.event_types = Some(None),
+            Self::Headers => change.headers = Some(None),
+            Self::RetrySchedule => change.retry_schedule = Some(None),
+            Self::RateLimit => change.rate_limit = Some(None),
+            Self::MaxInFlight => change.max_in_flight = Some(None),
         }
     }
 }
 
 impl Settings {
-    /// A request body with the settings that were given.
-    pub fn body(&self, url: Option<&str>) -> Result<Value> {
-        let headers = self
-            .header_from_env
-            .iter()
-            .map(|pair| header(pair))
-            .collect::<Result<Map<_, _>>>()?;
-        let event_types = self
-            .event_types
-            .as_ref()
-            .map(|types| types.iter().map(|name| name.trim()).collect::<Vec<_>>());
-        Ok(without_nulls(json!({
-            "url": url,
-            "description": self.description,
-            "eventTypes": event_types,
-            "ordered": self.ordered,
-            "headers": (!headers.is_empty()).then_some(headers),
-            "retrySchedule": self.retry_schedule,
-            "rateLimit": self.rate_limit,
-            "maxInFlight": self.max_in_flight,
-            "captureResponses": self.capture_responses,
-        })))
+    /// A change of the settings that were given.
+    pub fn into_change(self) -> Result<SubscriptionChange> {
+        let headers = self.header_from_env.iter().map(|pair| header(pair));
+        let headers = headers.collect::<Result<Headers>>()?;
+        let trimmed = |types: Vec<String>| types.iter().map(|name| name.trim().into()).collect();
+        let waits = |spans: Vec<u64>| spans.into_iter().map(saturated).collect();
+        Ok(SubscriptionChange {
+            url: None,
+            description: self.description,
+            event_types: self.event_types.map(trimmed).map(Some),
+            ordered: self.ordered,
+            headers: (!headers.is_empty()).then_some(Some(headers)),
+            retry_schedule: self.retry_schedule.map(waits).map(Some),
+            rate_limit: self.rate_limit.map(Some),
+            max_in_flight: self.max_in_flight.map(saturated).map(Some),
+            capture_responses: self.capture_responses,
+        })
     }
 }
 
 /// The error repeats nothing, in case the value itself was typed here.
-fn header(pair: &str) -> Result<(String, Value)> {
+fn header(pair: &str) -> Result<(String, String)> {
     pair.split_once('=')
-        .and_then(|(name, variable)| Some((name.trim().to_owned(), env::optional(variable.trim())?.into())))
+        .and_then(|(name, variable)| Some((name.trim().to_owned(), env::optional(variable.trim())?)))
         .ok_or_else(|| Kind::BadInput.because("--header-from-env takes NAME=VARIABLE, where the variable is set and holds the value"))
 }
 
-fn rate_limit(text: &str) -> Result<Value, String> {
+fn rate_limit(text: &str) -> Result<RateLimit, String> {
     let parsed = text.split_once('/').and_then(|(count, span)| {
         let per_seconds = seconds(span)
             .or_else(|_| seconds(&format!("1{}", span.trim())))
             .ok()?;
-        Some(json!({ "count": count.trim().parse::<u32>().ok()?, "perSeconds": per_seconds }))
+        Some(RateLimit {
+            count: saturated(count.trim().parse::<u32>().ok()?),
+            per_seconds: saturated(per_seconds),
+        })
     });
     parsed.ok_or_else(|| "give a count and a span, such as 10/s or 100/5m".to_owned())
 }

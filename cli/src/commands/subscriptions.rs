@@ -1,15 +1,20 @@
 //! Destinations: adding, changing, pausing, testing and recovering them.
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use hookspin_api::{
+    NewSubscription, RecoveredBatch, Recovery, RotatedSecret, Rotation, Subscription,
+    SubscriptionChange, TestResult,
+};
+use serde_json::json;
 use ureq::http::Method;
 
 use super::subscription_settings::{Clearable, Settings};
+use crate::client::read;
 use crate::env;
 use crate::failure::Kind;
 use crate::output::{self, Column, Output, cell};
 use crate::resolve::DnsCheck;
-use crate::times::{seconds, time};
+use crate::times::{saturated, seconds, time};
 use crate::workspace::{Paging, Workspace};
 
 const PATH: &str = "subscriptions";
@@ -99,11 +104,9 @@ impl OwnSecret {
 
 pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()> {
     let change_state = |id: &str, action| {
-        let subscription = workspace.act(&[PATH, id, action])?;
-        output.report(
-            &subscription,
-            format!("Subscription {id} is {}.", cell(&subscription["state"])),
-        )
+        let answer = workspace.act(&[PATH, id, action])?;
+        let Subscription::<String> { state, .. } = read(&answer)?;
+        output.report(&answer, format!("Subscription {id} is {}.", cell(&state)))
     };
     match command {
         Command::List(paging) => output.list(&workspace.list(&[PATH], &[], paging)?, COLUMNS),
@@ -115,11 +118,11 @@ pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()
             settings,
             dns,
         } => {
-            let mut body = settings.body(Some(&url))?;
-            body["contract"] = contract.into();
-            body["secret"] = secret.read()?.into();
-            dns.check(&url)?;
-            output.record(&workspace.post(&[PATH], body)?)
+            let mut body = NewSubscription::new(url, settings.into_change()?);
+            body.contract = contract;
+            body.secret = secret.read()?;
+            dns.check(&body.url)?;
+            output.record(&workspace.post(&[PATH], &body)?)
         }
         Command::Update {
             id,
@@ -128,12 +131,15 @@ pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()
             clear,
             dns,
         } => {
-            let mut body = settings.body(url.as_deref())?;
+            let mut body = SubscriptionChange {
+                url,
+                ..settings.into_change()?
+            };
             clear.iter().for_each(|setting| setting.clear_in(&mut body));
-            if body == json!({}) {
+            if body == SubscriptionChange::default() {
                 return Err(Kind::BadInput.because("give at least one setting to change"));
             }
-            url.iter().try_for_each(|url| dns.check(url))?;
+            body.url.iter().try_for_each(|url| dns.check(url))?;
             output.record(&workspace.client.send(
                 Method::PATCH,
                 &workspace.url(&[PATH, &id])?,
@@ -154,15 +160,18 @@ pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()
         Command::RotateSecret { id, grace, secret } => {
             let rotated = workspace.post(
                 &[PATH, &id, "rotate-secret"],
-                json!({ "secret": secret.read()?, "graceSeconds": grace }),
+                &Rotation {
+                    secret: secret.read()?,
+                    grace_seconds: grace.map(saturated),
+                },
             )?;
-            output.report(&rotated, cell(&rotated["secret"]))
+            output.report(&rotated, read::<RotatedSecret>(&rotated)?.secret)
         }
         Command::Test { id } => {
             let outcome = workspace.act(&[PATH, &id, "test"])?;
             output.record(&outcome)?;
             anyhow::ensure!(
-                outcome["succeeded"] == true,
+                read::<TestResult>(&outcome)?.succeeded,
                 "the test event was not accepted"
             );
             Ok(())
@@ -179,17 +188,15 @@ pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()
 
 fn recover(workspace: &Workspace, id: &str, since: &str) -> Result<u64> {
     let progress = output::progress("queued")?;
-    let mut cursor = Value::Null;
+    let mut cursor = None;
     loop {
-        let mut batch = workspace
-            .post(
-                &[PATH, id, "recover"],
-                json!({ "since": since, "cursor": cursor }),
-            )
+        let answer = workspace
+            .post(&[PATH, id, "recover"], &Recovery { since, cursor })
             .with_context(|| format!("stopped after queueing {}", progress.position()))?;
-        progress.inc(batch["queued"].as_u64().unwrap_or(0));
-        cursor = batch["nextCursor"].take();
-        if cursor.is_null() {
+        let batch: RecoveredBatch = read(&answer)?;
+        progress.inc(batch.queued.into());
+        cursor = batch.next_cursor;
+        if cursor.is_none() {
             return Ok(progress.position());
         }
     }

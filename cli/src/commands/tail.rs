@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Result;
+use chrono::{DateTime, Utc};
+use hookspin_api::Delivery;
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::history::Selection;
+use crate::client::read;
 use crate::failure::Kind;
-use crate::output::{self, Output, cell, items};
+use crate::output::{self, Output, cell};
 use crate::workspace::{Filter, Paging, Workspace};
 
 const POLL: Duration = Duration::from_secs(1);
@@ -30,7 +34,7 @@ pub struct Args {
 }
 
 struct Seen {
-    delivery: Value,
+    delivery: Delivery,
     /// The poll that last read it.
     round: u64,
 }
@@ -40,8 +44,8 @@ struct Tail<'a> {
     output: Output,
     filters: [Filter; 2],
     /// By id, which is also the order of creation.
-    seen: BTreeMap<String, Seen>,
-    since: Option<SystemTime>,
+    seen: BTreeMap<Uuid, Seen>,
+    since: Option<DateTime<Utc>>,
     round: u64,
 }
 
@@ -54,13 +58,9 @@ pub fn run(args: Args, workspace: &Workspace, output: Output) -> Result<()> {
         since: None,
         round: 0,
     };
-    let first = tail.read_newest(args.last)?;
-    if !first["nextCursor"].is_null() {
-        // The overlap must not bring back what --last left out.
-        tail.since = tail
-            .since
-            .max(items(&first["data"]).last().and_then(created_at));
-    }
+    // The overlap must not bring back what --last left out.
+    let cut_off = tail.read_newest(args.last)?;
+    tail.since = tail.since.max(cut_off.map(|oldest| oldest.created_at));
     let mut is_down = false;
     loop {
         thread::sleep(POLL);
@@ -79,31 +79,25 @@ pub fn run(args: Args, workspace: &Workspace, output: Output) -> Result<()> {
 impl Tail<'_> {
     fn poll(&mut self) -> Result<()> {
         self.round += 1;
-        let newest_before = self.seen.keys().next_back().cloned();
-        let page = self.read_newest(MOST_IN_A_POLL)?;
-        let oldest_now = items(&page["data"])
-            .last()
-            .map(|delivery| cell(&delivery["id"]));
-        if !page["nextCursor"].is_null() && oldest_now > newest_before {
+        let newest_before = self.seen.keys().next_back().copied();
+        let cut_off = self.read_newest(MOST_IN_A_POLL)?;
+        if cut_off.map(|oldest| oldest.id) > newest_before {
             output::note(
                 "Deliveries are coming too fast to show them all; `hookspin deliveries list` has every one.",
             );
         }
         self.seen
-            .retain(|_, seen| seen.round == self.round || seen.delivery["finishedAt"].is_null());
+            .retain(|_, seen| seen.round == self.round || seen.delivery.finished_at.is_none());
         while self.seen.len() > MOST_IN_A_POLL as usize + MOST_FOLLOWED {
             self.seen.pop_first();
         }
         self.recheck_older()
     }
 
-    fn read_newest(&mut self, limit: u32) -> Result<Value> {
+    /// Returns the oldest delivery that it read, if the limit left older ones out.
+    fn read_newest(&mut self, limit: u32) -> Result<Option<Delivery>> {
         let mut filters = self.filters.to_vec();
-        filters.push((
-            "since",
-            self.since
-                .map(|since| humantime::format_rfc3339_micros(since).to_string()),
-        ));
+        filters.push(("since", self.since.map(|since| since.to_rfc3339())));
         let page = self.workspace.list(
             &["deliveries"],
             &filters,
@@ -113,50 +107,40 @@ impl Tail<'_> {
                 cursor: None,
             },
         )?;
-        items(&page["data"])
-            .iter()
-            .rev()
-            .try_for_each(|delivery| self.show_if_changed(delivery.clone()))?;
-        self.since = self
-            .since
-            .max(created_at(&page["data"][0]).map(|newest| newest - OVERLAP));
-        Ok(page)
+        for answer in page.data.iter().rev() {
+            self.show_if_changed(answer)?;
+        }
+        if let Some(newest) = page.data.first() {
+            let created_at = read::<Delivery>(newest)?.created_at;
+            self.since = self.since.max(Some(created_at - OVERLAP));
+        }
+        page.next_cursor.and(page.data.last()).map(read).transpose()
     }
 
     fn recheck_older(&mut self) -> Result<()> {
         let older = self.seen.iter().filter(|(_, seen)| seen.round < self.round);
-        let mut turns: Vec<_> = older.map(|(id, seen)| (seen.round, id.clone())).collect();
+        let mut turns: Vec<_> = older.map(|(id, seen)| (seen.round, *id)).collect();
         turns.sort();
         for (_, id) in turns.into_iter().take(RECHECKS_IN_A_POLL) {
-            match self.workspace.get(&["deliveries", &id]) {
+            match self.workspace.get(&["deliveries", &id.to_string()]) {
                 Err(error) if Kind::of(&error) == Kind::NotFound => drop(self.seen.remove(&id)),
-                delivery => self.show_if_changed(delivery?)?,
+                answer => self.show_if_changed(&answer?)?,
             }
         }
         Ok(())
     }
 
-    fn show_if_changed(&mut self, delivery: Value) -> Result<()> {
-        let id = cell(&delivery["id"]);
+    fn show_if_changed(&mut self, answer: &Value) -> Result<()> {
+        let delivery: Delivery = read(answer)?;
         let is_unchanged = |seen: &Seen| {
-            ["state", "attemptCount"]
-                .iter()
-                .all(|field| seen.delivery[field] == delivery[field])
+            seen.delivery.state == delivery.state
+                && seen.delivery.attempt_count == delivery.attempt_count
         };
-        if !self.seen.get(&id).is_some_and(is_unchanged) {
-            let [created, state, event_type, attempts, category, status] = [
-                "createdAt",
-                "state",
-                "eventType",
-                "attemptCount",
-                "lastCategory",
-                "lastStatus",
-            ]
-            .map(|field| cell(&delivery[field]));
-            self.output.report(&delivery, format!("{created}  {id}  {state:<10}  {event_type}  attempts {attempts}, last {category} {status}"))?;
+        if !self.seen.get(&delivery.id).is_some_and(is_unchanged) {
+            self.output.report(answer, summary(&delivery))?;
         }
         self.seen.insert(
-            id,
+            delivery.id,
             Seen {
                 delivery,
                 round: self.round,
@@ -166,6 +150,15 @@ impl Tail<'_> {
     }
 }
 
-fn created_at(delivery: &Value) -> Option<SystemTime> {
-    humantime::parse_rfc3339(delivery["createdAt"].as_str()?).ok()
+fn summary(delivery: &Delivery) -> String {
+    format!(
+        "{}  {}  {:<10}  {}  attempts {}, last {} {}",
+        cell(&delivery.created_at),
+        delivery.id,
+        cell(&delivery.state),
+        delivery.event_type,
+        delivery.attempt_count,
+        cell(&delivery.last_category),
+        cell(&delivery.last_status)
+    )
 }

@@ -7,14 +7,15 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use serde::Deserialize;
+use hookspin_api::limits::LONGEST_RUN_SECONDS;
+use hookspin_api::{Counts, RunStatus};
 use serde_json::Value;
 use url::Url;
 
-use crate::client::Client;
+use crate::client::{Client, read};
 use crate::env;
 use crate::failure::Kind;
-use crate::output::{self, Output, cell};
+use crate::output::{self, Output};
 
 const BUSY_POLL: Duration = Duration::from_millis(500);
 const IDLE_POLL: Duration = Duration::from_secs(2);
@@ -26,7 +27,7 @@ const OVERLAP: Duration = Duration::from_secs(1);
 const START_UP: Duration = Duration::from_secs(3);
 const POLL_TIMEOUT: Duration = Duration::from_secs(10);
 /// A little more than the longest run that the component allows.
-const RUN_TIMEOUT: Duration = Duration::from_secs(3660);
+const RUN_TIMEOUT: Duration = Duration::from_secs(LONGEST_RUN_SECONDS as u64 + 60);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,44 +36,38 @@ pub struct Args {
     max_runs: u32,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Status {
-    claiming: u32,
-    saturated: u32,
-    claiming_seconds: f64,
+fn time_left(status: &RunStatus) -> Duration {
+    Duration::try_from_secs_f64(status.claiming_seconds).unwrap_or_default()
 }
 
-impl Status {
-    fn time_left(&self) -> Duration {
-        Duration::try_from_secs_f64(self.claiming_seconds).unwrap_or_default()
-    }
-
-    fn wants_a_run(&self, max_runs: u32) -> bool {
-        self.time_left() <= OVERLAP || (self.saturated >= self.claiming && self.claiming < max_runs)
-    }
+fn wants_a_run(status: &RunStatus, max_runs: u32) -> bool {
+    time_left(status) <= OVERLAP
+        || (status.saturated >= status.claiming && status.claiming < max_runs)
 }
 
 /// A run that was asked for and that the ledger has not shown yet.
 struct Starting {
     asked_at: Instant,
-    before: Status,
+    before: RunStatus,
 }
 
 impl Starting {
-    fn is_over(&self, now: &Status) -> bool {
+    fn is_over(&self, now: &RunStatus) -> bool {
         now.claiming > self.before.claiming
-            || now.time_left() > self.before.time_left()
+            || time_left(now) > time_left(&self.before)
             || self.asked_at.elapsed() > START_UP
     }
 }
+
+/// A run's counts, and the answer that held them.
+type Ended = (Counts, Value);
 
 struct Waker {
     client: Client,
     url: Url,
     max_runs: u32,
     output: Output,
-    ended: Sender<Result<Value>>,
+    ended: Sender<Result<Ended>>,
     starting: Option<Starting>,
     last_run_had_work: bool,
     /// What is wrong, kept so that an outage is reported once.
@@ -101,14 +96,14 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     loop {
         match waker.look() {
             Ok(pause) => match endings.recv_timeout(pause) {
-                Ok(Ok(counts)) => waker.report(&counts)?,
+                Ok(Ok(run)) => waker.report(run)?,
                 Ok(Err(error)) => waker.back_off(error)?,
                 Err(_) => {}
             },
             Err(error) => {
                 // Runs that the same outage ended have nothing to add.
-                for counts in endings.try_iter().flatten() {
-                    waker.report(&counts)?;
+                for run in endings.try_iter().flatten() {
+                    waker.report(run)?;
                 }
                 waker.back_off(error)?;
             }
@@ -119,19 +114,19 @@ pub fn run(args: Args, output: Output) -> Result<()> {
 impl Waker {
     /// Starts a run if one is wanted, and says when to look again.
     fn look(&mut self) -> Result<Duration> {
-        let status: Status = serde_json::from_value(self.client.get(&self.url)?)?;
+        let status: RunStatus = read(&self.client.get(&self.url)?)?;
         if status.claiming > 0 && self.fault.take().is_some() {
             self.backoff = SHORTEST_PAUSE;
             output::note(format!("{} runs are going again", now()));
         }
         self.starting.take_if(|starting| starting.is_over(&status));
-        if !status.wants_a_run(self.max_runs) {
+        if !wants_a_run(&status, self.max_runs) {
             let poll = if status.saturated > 0 || self.last_run_had_work {
                 BUSY_POLL
             } else {
                 IDLE_POLL
             };
-            return Ok(poll.min(status.time_left() - OVERLAP));
+            return Ok(poll.min(time_left(&status) - OVERLAP));
         }
         if self.starting.is_none() {
             self.start_run();
@@ -149,18 +144,24 @@ impl Waker {
             self.url.clone(),
             self.ended.clone(),
         );
-        thread::spawn(move || ended.send(client.act(&url)));
+        thread::spawn(move || {
+            let answer = client.act(&url);
+            ended.send(answer.and_then(|answer| Ok((read(&answer)?, answer))))
+        });
     }
 
-    fn report(&mut self, counts: &Value) -> Result<()> {
-        self.last_run_had_work = counts["claimed"] != 0;
+    fn report(&mut self, (counts, answer): Ended) -> Result<()> {
+        self.last_run_had_work = counts.claimed != 0;
         if !self.last_run_had_work {
             return Ok(());
         }
-        let [claimed, succeeded, failed] =
-            ["claimed", "succeeded", "failed"].map(|count| cell(&counts[count]));
+        let Counts {
+            claimed,
+            succeeded,
+            failed,
+        } = counts;
         self.output.report(
-            counts,
+            &answer,
             format!(
                 "{} claimed {claimed}, succeeded {succeeded}, failed {failed}",
                 now()
@@ -190,7 +191,7 @@ fn now() -> humantime::Rfc3339Timestamp {
 
 #[cfg(test)]
 mod tests {
-    use super::Status;
+    use super::{RunStatus, wants_a_run};
 
     #[test]
     fn a_run_is_wanted_for_a_handover_or_a_backlog() {
@@ -203,13 +204,13 @@ mod tests {
             (4, 4, 9.0, false),
             (4, 4, 0.8, true),
         ] {
-            let status = Status {
+            let status = RunStatus {
                 claiming,
                 saturated,
                 claiming_seconds,
             };
             assert_eq!(
-                status.wants_a_run(4),
+                wants_a_run(&status, 4),
                 wanted,
                 "{claiming} {saturated} {claiming_seconds}"
             );

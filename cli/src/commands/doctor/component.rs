@@ -1,12 +1,11 @@
 //! Checks that only the running component can make: its schema, its keys and the network guard.
 
-use anyhow::{Result, ensure};
-use serde_json::Value;
+use anyhow::{Result, bail, ensure};
+use hookspin_api::{Egress, Health, Readiness};
 
 use crate::audit::report::{Level, Report};
-use crate::client::Client;
+use crate::client::{Client, read};
 use crate::env;
-use crate::output::{cell, items};
 
 const KEYS: [&str; 3] = [env::WORKER_KEY, env::API_KEY, env::OPERATOR_KEY];
 
@@ -23,34 +22,32 @@ pub fn check(report: &mut Report) {
     }
 }
 
-fn health() -> Result<Value> {
+fn health() -> Result<Readiness> {
     let client = Client::with_first_key(&KEYS)?;
-    let health = client.get(&client.url(&["health"])?)?;
-    ensure!(
-        health["schemaVersion"].is_number(),
-        "the component did not take the key"
-    );
-    Ok(health)
+    match read(&client.get(&client.url(&["health"])?)?)? {
+        Health::Ready(health) => Ok(health),
+        Health::Alive { .. } => bail!("the component did not take the key"),
+    }
 }
 
-fn describe(health: &Value, report: &mut Report) {
+fn describe(health: &Readiness, report: &mut Report) {
     report.add(
         Level::Ok,
         "component",
         format!(
             "it works with schema version {}, and its sealing key fits",
-            health["schemaVersion"]
+            health.schema_version
         ),
     );
-    match health["egress"].as_str() {
-        Some("guarded") => report.add(Level::Ok, "guard", "the host refuses private addresses"),
-        Some("allowlist") => report.add(Level::Note, "guard", "only the host's allowlist limits where deliveries go"),
-        _ => report.add(Level::Fail, "guard", "egress is open, so deliveries can reach private addresses: use guarded or allowlist in production"),
+    match health.egress {
+        Egress::Guarded => report.add(Level::Ok, "guard", "the host refuses private addresses"),
+        Egress::Allowlist => report.add(Level::Note, "guard", "only the host's allowlist limits where deliveries go"),
+        Egress::Open => report.add(Level::Fail, "guard", "egress is open, so deliveries can reach private addresses: use guarded or allowlist in production"),
     }
-    for warning in items(&health["warnings"]) {
-        report.add(Level::Note, "component", cell(warning));
+    for warning in &health.warnings {
+        report.add(Level::Note, "component", warning);
     }
-    if health["lastRun"].is_null() {
+    if health.activity.last_run.is_none() {
         report.add(
             Level::Note,
             "component",

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use hookspin_api::limits::LARGEST_PAYLOAD;
 use http_body_util::{BodyExt, Empty, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::server::conn::http1;
@@ -20,8 +21,6 @@ use tokio::net::TcpListener;
 use crate::env;
 use crate::output::Output;
 
-/// The largest payload that can be published.
-const MAX_BODY: usize = 1 << 20;
 const SHOWN_CHARACTERS: usize = 2000;
 
 #[derive(clap::Args)]
@@ -58,7 +57,7 @@ async fn receive(
     output: Output,
 ) -> Result<Response<Empty<Bytes>>, Infallible> {
     let (head, body) = request.into_parts();
-    let verdict = match Limited::new(body, MAX_BODY)
+    let verdict = match Limited::new(body, LARGEST_PAYLOAD)
         .collect()
         .await
         .map(|body| body.to_bytes())
