@@ -87,6 +87,8 @@ impl DatabaseUrl {
             ("sslmode", mode) if !["disable", "prefer", "require"].contains(&mode) => {
                 return Err("has an unknown sslmode: use disable, prefer or require".into());
             }
+            ("keepalives_count", count) => ("keepalives_retries", count),
+            ("target_session_attrs", "primary") => (name, "read-write"),
             ("sslrootcert", file) => {
                 self.root_certificates = (file != "system").then(|| decoded(file));
                 return Ok(());

@@ -1,4 +1,7 @@
-"""Measures Hookspin against its targets. Svix is compared when SVIX_SERVER names its server."""
+"""Measures Hookspin against its targets.
+
+Svix is compared when SVIX_SERVER names its server, and the last release when BASELINE_WASM names its component.
+"""
 
 import argparse
 import os
@@ -12,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from driver import svix
-from driver.cases import draining, fairness, features, latency, operating, publishing, size
+from driver.cases import cost, draining, fairness, features, latency, operating, publishing, size
 from driver.lab import POSTGRES_SETTINGS, Lab
 from driver.report import Report
 from driver.traffic import Receiver
@@ -34,6 +37,10 @@ CASES: dict[str, Callable[[Lab], None]] = {
     "idle": latency.after_quiet,
     "hanging": fairness.beside_hanging,
     "backlog": fairness.beside_backlog,
+    "crowds": fairness.beside_crowds,
+    "cost": cost.of_a_delivery,
+    "paused": cost.beside_paused,
+    "prune": cost.pruning,
     "history": size.large_ledger,
     "snapshot": size.open_snapshot,
     "bodies": size.large_bodies,

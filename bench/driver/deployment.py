@@ -1,18 +1,24 @@
 """Hookspin with its default settings, on a database of its own."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from driver import seed
 from driver.cpu import Meter
 from driver.lab import Lab, settle
 from driver.measures import Drain, Latency, time_arrivals, time_drain
 from driver.traffic import EVENT_TYPE, Group, payload
+from support import builds, releases
 from support.app import App
 from support.command import Command
 from support.processes import Process
 from support.waiting import wait_until
+
+# The component of the last release, which some cases measure beside this one.
+BASELINE_WASM = os.environ.get("BASELINE_WASM")
 
 
 class Deployment:
@@ -60,7 +66,7 @@ class Deployment:
         """Counts from now, so the time includes starting `hookspin wake` and the first claim."""
         meter, began_at = self.meter(), time.time()
         self.wake()
-        drain = time_drain(group, count, lambda: not self._has_leases(workspaces), meter, began_at)
+        drain = time_drain(group, count, lambda: not self._has_queue(workspaces), meter, began_at)
         delivered = self.db.one(
             "select count(*) from hookspin.finished where workspace_id = any (%s) and ending = 'delivered'",
             [workspaces],
@@ -77,20 +83,31 @@ class Deployment:
         body = payload()
         return time_arrivals(group, events, lambda: self.app.publish(body, EVENT_TYPE, workspace), self.meter())
 
-    def _has_leases(self, workspaces: Sequence[str]) -> bool:
-        return not set(self.db.column("select workspace_id from hookspin.leases()")).isdisjoint(workspaces)
+    def _has_queue(self, workspaces: Sequence[str]) -> bool:
+        first = "select id from hookspin.queue where workspace_id = name order by id limit 1"
+        return bool(self.db.one(f"select count(({first})) from unnest(%s::text[]) as name", [workspaces]))
 
 
 @contextlib.contextmanager
-def deploy(lab: Lab, runtime_config: str = "", variables: Mapping[str, str] | None = None) -> Iterator[Deployment]:
+def deploy(
+    lab: Lab, runtime_config: str = "", variables: Mapping[str, str] | None = None, *, is_baseline: bool = False
+) -> Iterator[Deployment]:
     directory = lab.new_directory()
     config = directory / "runtime-config.toml"
     config.write_text(runtime_config)
     with contextlib.ExitStack() as cleanup:
         # The tests' template has a movable clock, which is slower than the real one.
         db = cleanup.enter_context(lab.cluster.create_database(migrated=False))
-        db.migrate()
-        app = cleanup.enter_context(App(db, directory, variables, runtime_config=config if runtime_config else None))
+        manifest = None
+        if is_baseline and BASELINE_WASM:
+            releases.install(db, releases.VERSIONS[-1])
+            manifest = directory / "baseline.toml"
+            manifest.write_text(builds.manifest().replace(str(builds.component()), str(Path(BASELINE_WASM).absolute())))
+        else:
+            db.migrate()
+        app = cleanup.enter_context(
+            App(db, directory, variables, runtime_config=config if runtime_config else None, manifest=manifest)
+        )
         try:
             yield Deployment(lab, app, Command(directory, cleanup))
         except Exception as error:

@@ -22,7 +22,7 @@ CONNECTIONS = 32
 PATIENCE = 120
 
 Scheme = Literal["http", "https"]
-Delay = int | Literal["hang"]
+Delay = int | Literal["hang", "fail"]
 
 
 def built(name: str) -> Path:

@@ -12,6 +12,7 @@ mod run;
 
 use std::time::{Duration, Instant};
 
+use hookspin_api::Counts;
 use serde::Serialize;
 
 use self::attempt::Sender;
@@ -30,16 +31,6 @@ pub enum Mode {
     UntilIdle,
     /// A short run, and none at all if another is claiming.
     IfUnattended,
-}
-
-/// The attempts of one run.
-#[derive(Clone, Copy, Debug, Default, Serialize, schemars::JsonSchema)]
-pub struct Counts {
-    pub claimed: u64,
-    /// Answered with a 2xx.
-    pub succeeded: u64,
-    /// Ended in any other way, whether or not they will be retried.
-    pub failed: u64,
 }
 
 pub fn run(mode: Mode) -> Result<Counts, Fault> {

@@ -25,14 +25,19 @@ pub fn for_spin(given: &str) -> Result<DatabaseUrl, ConfigError> {
         ));
     }
     let address: DatabaseUrl = given.parse().map_err(|fault: String| wrong(&fault))?;
-    // Spin's allowlist admits one host over TCP.
-    let url = Url::parse(&address.for_driver()).map_err(|_| wrong(DatabaseUrl::FORM))?;
+    let one_host = || {
+        wrong(&format!(
+            "{}, with one host over TCP, as Spin requires",
+            DatabaseUrl::FORM
+        ))
+    };
+    let url = Url::parse(&address.for_driver()).map_err(|_| one_host())?;
     let host = url.host_str().unwrap_or_default();
     let names_another = ["host", "hostaddr", "port"]
         .iter()
         .any(|name| address.parameter(name).is_some());
     if host.is_empty() || host.contains('%') || names_another {
-        return Err(wrong(DatabaseUrl::FORM));
+        return Err(one_host());
     }
     if url.port() == Some(6543) && host.ends_with(".pooler.supabase.com") {
         return Err(wrong(

@@ -192,8 +192,15 @@ impl Ledger {
         )
     }
 
-    pub fn get_test_result(&self, delivery_id: &str) -> Result<Option<TestResult>, LedgerError> {
-        self.call("get_test_result", arguments![delivery_id => delivery_id])
+    pub fn get_test_result(
+        &self,
+        workspace_id: &str,
+        delivery_id: &str,
+    ) -> Result<Option<TestResult>, LedgerError> {
+        self.call(
+            "get_test_result",
+            arguments![workspace_id => workspace_id, delivery_id => delivery_id],
+        )
     }
 
     fn set_state<T: DeserializeOwned>(

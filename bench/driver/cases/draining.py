@@ -11,7 +11,7 @@ from driver.report import at_least
 from driver.traffic import Scheme
 
 
-def _drain_usual_backlog(lab: Lab, scheme: Scheme = "http", delay_ms: int = 0) -> Drain:
+def drain_usual_backlog(lab: Lab, scheme: Scheme = "http", delay_ms: int = 0) -> Drain:
     group = lab.receiver.group(scheme, delay_ms)
     with deploy(lab) as hookspin:
         return hookspin.settle_and_drain(group, *hookspin.queue_usual_backlog(group))
@@ -23,20 +23,20 @@ def _report(lab: Lab, name: str, ours: Drain, factor: float, of: str, baseline: 
 
 def _compare_with_ceiling(lab: Lab, name: str, share: float, scheme: Scheme = "http", delay_ms: int = 0) -> None:
     ours, *ceilings = in_turn(
-        partial(_drain_usual_backlog, lab, scheme, delay_ms),
+        partial(drain_usual_backlog, lab, scheme, delay_ms),
         *(partial(ceiling.drain, lab, instances, scheme, delay_ms) for instances in (1, 2)),
     )
     _report(lab, name, ours, share, "its ceiling", max(ceilings, key=lambda drain: drain.rate))
 
 
 def compare_with_usual(lab: Lab, name: str, share: float, long_measure: Callable[[], Drain]) -> None:
-    baseline, drain = around(partial(_drain_usual_backlog, lab), long_measure)
+    baseline, drain = around(partial(drain_usual_backlog, lab), long_measure)
     _report(lab, name, drain, share, "Drain", baseline)
 
 
 def usual(lab: Lab) -> None:
     """40,000 deliveries of 512 bytes to 100 subscriptions, each in its own workspace"""
-    drain = _drain_usual_backlog(lab)
+    drain = drain_usual_backlog(lab)
     lab.report.add("Drain", drain.rate, "/s", note=drain)
 
 
@@ -47,7 +47,7 @@ def against_ceiling(lab: Lab) -> None:
 
 def against_job_queue(lab: Lab) -> None:
     """the drain against Graphile Worker"""
-    ours, theirs = in_turn(partial(_drain_usual_backlog, lab), partial(job_queue.drain, lab))
+    ours, theirs = in_turn(partial(drain_usual_backlog, lab), partial(job_queue.drain, lab))
     _report(lab, "Drain", ours, 1.25, "the job queue", theirs)
 
 
@@ -61,7 +61,7 @@ def against_svix(lab: Lab) -> None:
         return drain
 
     if svix.is_available():
-        ours, theirs = around(partial(_drain_usual_backlog, lab), drain_svix)
+        ours, theirs = around(partial(drain_usual_backlog, lab), drain_svix)
         _report(lab, "Drain", ours, 5, "Svix", theirs)
 
 
@@ -90,7 +90,7 @@ def other_shapes(lab: Lab) -> None:
         f"One event fanned out to {many:,}": partial(_drain_shape, lab, 1, many, 1),
         f"{many:,} subscriptions with four each": partial(_drain_shape, lab, lab.tenants, many // lab.tenants, 4),
     }
-    baseline, *drains = in_turn(partial(_drain_usual_backlog, lab), *shapes.values())
+    baseline, *drains = in_turn(partial(drain_usual_backlog, lab), *shapes.values())
     for name, drain in zip(shapes, drains, strict=True):
         _report(lab, name, drain, 0.6, "Drain", baseline)
 
@@ -108,5 +108,5 @@ def _drain_with_stale_statistics(lab: Lab) -> Drain:
 
 def with_stale_statistics(lab: Lab) -> None:
     """the drain when every table was last analysed while empty"""
-    baseline, drain = in_turn(partial(_drain_usual_backlog, lab), partial(_drain_with_stale_statistics, lab))
+    baseline, drain = in_turn(partial(drain_usual_backlog, lab), partial(_drain_with_stale_statistics, lab))
     _report(lab, "Drain with the statistics of empty tables", drain, 0.85, "Drain", baseline)

@@ -1,12 +1,23 @@
 """What a tenant feels of its neighbours."""
 
+import time
+
 from driver import seed
 from driver.cases import draining
 from driver.cases.latency import event_count
-from driver.deployment import deploy
+from driver.deployment import BASELINE_WASM, deploy
 from driver.lab import Lab, settle
-from driver.measures import Drain
+from driver.measures import Drain, Latency
 from driver.report import at_most
+from driver.traffic import Delay
+
+# How they answer, how many workspaces there are, and what each has queued.
+NEIGHBOURS: dict[str, tuple[Delay, int, int]] = {
+    "30 workspaces that answer after 10 s": (10_000, 30, 500),
+    "500 healthy workspaces with 120,000 queued": (0, 500, 240),
+    "5,000 failing subscriptions": ("fail", 5000, 20),
+    "300 workspaces that hang": ("hang", 300, 50),
+}
 
 
 def beside_hanging(lab: Lab) -> None:
@@ -50,3 +61,26 @@ def beside_backlog(lab: Lab) -> None:
         latency = hookspin.latency(steady, workspace, event_count(lab))
         note = f"{count - busy.summary().distinct:,} were still due at the end; {latency}"
     lab.report.add(f"A tenant's p99 beside one with {count:,} due", latency.p99, "ms", at_most(250), note=note)
+
+
+def _latency_beside(lab: Lab, delay: Delay, workspaces: int, events_each: int, is_baseline: bool) -> Latency:
+    crowd, steady = lab.receiver.group(delay_ms=delay), lab.receiver.group()
+    with deploy(lab, is_baseline=is_baseline) as hookspin:
+        seed.due(hookspin.db, hookspin.subscribe(crowd, "neighbour", lab.size(workspaces)), events_each)
+        [workspace] = hookspin.subscribe(steady, "neighbour-25-quiet")
+        settle(hookspin.db)
+        hookspin.wake()
+        time.sleep(1)
+        return hookspin.latency(steady, workspace, event_count(lab))
+
+
+def beside_crowds(lab: Lab) -> None:
+    """a quiet tenant beside crowds that are slow, busy, failing or hanging, from the first second on"""
+    for name, crowd in NEIGHBOURS.items():
+        latency = _latency_beside(lab, *crowd, is_baseline=False)
+        theirs = (
+            f"; the last release: {_latency_beside(lab, *crowd, is_baseline=True).p99:,.0f}" if BASELINE_WASM else ""
+        )
+        lab.report.add(
+            f"A quiet tenant's p99 beside {name}", latency.p99, "ms", at_most(250), note=f"{latency}{theirs}"
+        )

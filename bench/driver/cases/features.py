@@ -190,13 +190,10 @@ def bulk_delivering(trial: Trial) -> None:
     hookspin.app.dispatch()
     hookspin.wake_and_wait()
 
-    def wait_until_none(condition: str, workspace: str) -> None:
-        sql = f"select not exists (select from hookspin.queue where workspace_id = %s and {condition})"
-        wait_until(lambda: db.one(sql, [workspace]), f"an empty queue in {workspace}", PATIENCE)
-
     def change_state(action: str, workspace: str) -> None:
         trial.http("POST", f"{trial.only_subscription(workspace)}/{action}")
-        wait_until_none("true", workspace)
+        is_empty = "select not exists (select from hookspin.queue where workspace_id = %s)"
+        wait_until(lambda: db.one(is_empty, [workspace]), f"an empty queue in {workspace}", PATIENCE)
 
     def held_backlog(name: str, keys: int = 0) -> str:
         workspace = name.replace(" ", "-")
@@ -207,7 +204,6 @@ def bulk_delivering(trial: Trial) -> None:
             " from generate_series(1, %s) as number",
             [workspace, EVENT_TYPE, keys, sizes[name]],
         )
-        wait_until_none("stage = 'ready'", workspace)
         return workspace
 
     # One key sends one at a time, so it gets fewer.
@@ -237,7 +233,7 @@ def housekeeping(trial: Trial) -> None:
     archive = "archive"
 
     def prune() -> None:
-        while db.one("select hookspin.prune()"):
+        while db.one("select hookspin.prune_history()"):
             pass
         if db.one("select exists (select from hookspin.events where workspace_id = %s)", [archive]):
             raise RuntimeError("pruning stopped while old events were left")

@@ -1,7 +1,8 @@
 //! A webhook receiver that speaks HTTP/1.1, plainly on one port and over TLS on another.
 //!
 //! `POST /<group>/<delay>/<endpoint>` records a delivery and answers after `delay` milliseconds, or
-//! never if that is `hang`. `GET /<group>/summary` and `GET /<group>/arrivals` report.
+//! never if that is `hang`, or at once with 500 if it is `fail`.
+//! `GET /<group>/summary` and `GET /<group>/arrivals` report.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -105,11 +106,14 @@ async fn answer(request: Request<Incoming>) -> Result<Response<String>> {
     arrivals::record(group, path, event_id.to_str()?, bytes);
 
     match delay {
-        "0" => {}
+        "0" | "fail" => {}
         "hang" => std::future::pending().await,
         milliseconds => tokio::time::sleep(Duration::from_millis(milliseconds.parse()?)).await,
     }
     let mut response = Response::new(String::new());
-    *response.status_mut() = StatusCode::NO_CONTENT;
+    *response.status_mut() = match delay {
+        "fail" => StatusCode::INTERNAL_SERVER_ERROR,
+        _ => StatusCode::NO_CONTENT,
+    };
     Ok(response)
 }

@@ -61,6 +61,14 @@ impl Audit {
     }
 
     fn check_access(&self, database: &mut Transaction, report: &mut Report) -> Result<()> {
+        // Each function would otherwise be a finding of its own, with the wrong fix.
+        let is_open = "select from pg_proc where pronamespace = to_regnamespace('hookspin') and proname = 'refuse'
+            and has_function_privilege('public', oid, 'execute')";
+        if database.query_opt(is_open, &[])?.is_some() {
+            bail!(
+                "the ledger has lost its grants, as in a restore without privileges: run `hookspin migrate`"
+            );
+        }
         let roles = check_roles(database, report)?;
         let exposed =
             exposure::check(database, &roles, env::optional(rest::URL).is_some(), report)?;

@@ -72,16 +72,7 @@ fn run(call: &Call, Query(options): Query<RunOptions>) -> Result<RunAnswer> {
         call.afterwards.set(Some(mode));
         return Ok(RunAnswer::Started);
     }
-    let dispatch::Counts {
-        claimed,
-        succeeded,
-        failed,
-    } = dispatch::run(mode)?;
-    Ok(RunAnswer::Finished(Counts {
-        claimed,
-        succeeded,
-        failed,
-    }))
+    Ok(RunAnswer::Finished(dispatch::run(mode)?))
 }
 
 fn status(call: &Call, (): ()) -> Result<Json<RunStatus>> {
