@@ -40,7 +40,8 @@ def test_a_customer_recovers_from_six_days_of_outage(app, db, start_receiver):
     [notice] = team.requests
     assert notice.json()["data"] == {"workspaceId": "acme", "subscriptionId": subscription["id"], "reason": "failing"}
     history = app.deliveries()
-    assert {delivery["reason"] for delivery in history} == {"exhausted", "subscription_disabled"}
+    # Probes are spread over the deliveries, so none runs out of attempts.
+    assert {delivery["reason"] for delivery in history} == {"subscription_disabled"}
     assert len(history) < len(events)
 
     assert "enable it first" in answer(customer.post(f"{path}/recover", json={"since": began}), 409)["detail"]

@@ -75,7 +75,7 @@ def test_two_migrators_take_turns_at_the_slow_steps(db, slow_release):
     wait_until(lambda: db.column(BUILDERS), "the build to wait")
     second = slow_release.start(db)
     asking = "select count(*) from pg_stat_activity where datname = current_database() and query ~ '^select pg_try_adv'"
-    wait_until(lambda: db.one(asking) == 2, "the second to ask for its turn")
+    wait_until(lambda: db.one(asking), "the second to ask for its turn")
     reader.close()
     assert [first.popen.wait(), second.popen.wait()] == [0, 0], second.output
     assert is_finished(db)

@@ -26,8 +26,10 @@ def _measure_cost(lab: Lab, hindrance: Hindrance, is_baseline: bool) -> Cost:
     group = lab.receiver.group()
     with deploy(lab, is_baseline=is_baseline) as hookspin:
         db = hookspin.db
+        # A checkpoint after this would add an image of each queue page, which steady traffic does not pay.
+        db.execute("checkpoint")
         tenants, count = hookspin.queue_usual_backlog(group)
-        settle(db)
+        db.execute("vacuum analyze")
         before, meter = db.one("select pg_current_wal_lsn()"), lab.meter()
         if hindrance == "after a pause":
             db.execute("update hookspin.subscriptions set state = 'paused'")

@@ -6,9 +6,9 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use postgres::{Client, SimpleQueryMessage, Transaction};
+use postgres::Client;
 
-use super::{address, begin, commit_politely, connect};
+use super::{address, begin, commit_politely};
 use crate::output;
 
 /// One statement: `create index concurrently if not exists`, `drop index concurrently if exists`, or
@@ -35,12 +35,7 @@ pub fn run(database: &mut Client, steps: &[Step]) -> Result<()> {
     if steps.is_empty() {
         return Ok(());
     }
-    // A session's lock would outlive us behind a pooler, so another connection holds a transaction's.
-    let mut turn_holder = connect()?;
-    let mut turn = begin(&mut turn_holder)?;
-    wait_for_turn(&mut turn)?;
-
-    lift_limits(database)?;
+    take_over_session(database)?;
     for step in steps {
         output::note(format!("Running {}.", step.name));
         if step.is_batch() {
@@ -55,32 +50,40 @@ pub fn run(database: &mut Client, steps: &[Step]) -> Result<()> {
             database.batch_execute(&step.statement)?;
         }
     }
-    turn.batch_execute("update hookspin.migrations set is_unfinished = false where is_unfinished")?;
-    Ok(turn.commit()?)
+    commit_politely(database, |transaction| {
+        Ok(transaction.batch_execute(
+            "update hookspin.migrations set is_unfinished = false where is_unfinished",
+        )?)
+    })
 }
 
-/// An index build waits for every open snapshot, so neither waiting nor holding may keep one.
-fn wait_for_turn(turn: &mut Transaction) -> Result<()> {
-    let is_true = |message: &SimpleQueryMessage| matches!(message, SimpleQueryMessage::Row(row) if row.get(0) == Some("t"));
-    while !turn
-        .simple_query("select pg_try_advisory_xact_lock(hashtext('hookspin.online'))")?
-        .iter()
-        .any(is_true)
+/// An index is built outside any transaction, so only a session's settings and locks reach it.
+/// Behind a pooler those would outlive us, so there the steps run under the database's own limits.
+fn take_over_session(database: &mut Client) -> Result<()> {
+    let name = address()?.parameter("application_name");
+    let mut transaction = begin(database)?;
+    if !transaction
+        .query_one("select hookspin.owns_session($1)", &[&name])?
+        .get::<_, bool>(0)
+    {
+        return Ok(());
+    }
+    transaction.batch_execute(
+        "select set_config(name, setting, false) from pg_settings where source = 'session' and context = 'user'
+            and name !~ '^(application_name|transaction_(isolation|read_only|deferrable))$'",
+    )?;
+    transaction.commit()?;
+    // An index build waits for every open snapshot, and a statement that waited for this lock would keep one.
+    while !database
+        .query_one(
+            "select pg_try_advisory_lock(hashtext('hookspin.online'))",
+            &[],
+        )?
+        .get::<_, bool>(0)
     {
         thread::sleep(Duration::from_millis(500));
     }
     Ok(())
-}
-
-/// An index is built outside any transaction, so only a session's settings reach it.
-fn lift_limits(database: &mut Client) -> Result<()> {
-    let mut transaction = begin(database)?;
-    transaction.execute(
-        "select set_config(name, setting, false) from pg_settings where source = 'session' and context = 'user'
-            and name !~ '^transaction_(isolation|read_only|deferrable)$' and (select hookspin.owns_session($1))",
-        &[&address()?.parameter("application_name")],
-    )?;
-    Ok(transaction.commit()?)
 }
 
 fn drop_unfinished_index(database: &mut Client, step: &Step) -> Result<()> {

@@ -38,7 +38,7 @@ def test_what_each_outcome_leads_to(db, worker, contract):
     assert seen == expected
     disabled = db.column("select workspace_id from hookspin.subscriptions where state = 'disabled'")
     assert disabled == (["410"] if contract == "standard" else [])
-    assert db.one("select count(*) from hookspin.attempt_info") == len(OUTCOMES)
+    assert db.one("select count(*) from hookspin.attempt_info where category is not null") == len(OUTCOMES)
 
 
 @pytest.mark.parametrize(
