@@ -149,6 +149,7 @@ impl<'a> Run<'a> {
             self.sender.send(claim, self.started + asked_at);
         }
         Ok(match (work.more, work.has_backlog) {
+            (_, true) if self.sender.busy_slots().0 > self.slots / 4 => Outlook::Backlog,
             (true, _) => Outlook::More,
             (false, true) => Outlook::Backlog,
             (false, false) => Outlook::CaughtUp,

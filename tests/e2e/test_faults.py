@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from standardwebhooks import Webhook
 
 from support.app import answer
 from support.outcomes import deliveries, delivery
@@ -116,3 +117,27 @@ def test_the_largest_bodies_are_sent_within_the_memory_limit(app, db, receiver):
 
     assert [len(request.body) for request in receiver.requests] == [2**20] * 160
     assert db.one("select count(*) from hookspin.finished where ending = 'delivered' and attempt_count = 1") == 160
+
+
+def test_after_a_kill_all_but_the_interrupted_attempts_go_on_within_seconds(db, app, receiver, in_background):
+    db.freeze()
+    receiver.script(*[Reply(hang=True)] * 4)
+    app.subscribe(receiver.url)
+    for _ in range(20):
+        app.publish()
+    in_background(app.wake)
+    receiver.wait_for(4)
+    app.kill()
+    app.start()
+    db.advance(4)
+    assert app.dispatch() == {"claimed": 16, "succeeded": 16, "failed": 0}
+
+
+def test_an_old_secret_that_does_not_open_leaves_the_current_one_to_sign(db, app, receiver):
+    subscription = app.subscribe(receiver.url)
+    rotated = app.api.post(f"/v1/workspaces/acme/subscriptions/{subscription['id']}/rotate-secret", json={})
+    db.execute("update hookspin.secrets set sealed = left(sealed, -8) where expires_at is not null")
+    app.publish()
+    app.dispatch()
+    [request] = receiver.requests
+    Webhook(rotated.json()["secret"]).verify(request.body, request.headers)

@@ -42,7 +42,7 @@ def test_no_fault_loses_or_misplaces_a_delivery(start_rig, pytestconfig):
 
 
 def test_the_checker_fails_when_the_lease_check_is_taken_out(db, start_rig):
-    definition = db.one("select pg_get_functiondef('hookspin.record_results'::regproc)")
+    definition = db.one("select pg_get_functiondef('hookspin.accept_reports'::regproc)")
     check = "leased_at + hookspin.lease_duration() > at"
     assert definition.count(check) == 1
     definition = definition.replace(check, "true")

@@ -176,5 +176,5 @@ def only_delivery(db: Database, workspace: str = WORKSPACE) -> Any:
 
 def finish_unsent(db: Database, count: int | None = None) -> None:
     """Makes history quickly, by finishing the oldest queued deliveries as delivered."""
-    completion = "(workspace_id, id, 'delivered', hookspin.clock(), 1, 200)::hookspin.completion"
+    completion = "(workspace_id, array[id], 'delivered', hookspin.clock(), '{1}', 200)::hookspin.completion"
     db.execute(f"select hookspin.finish(array(select {completion} from hookspin.queue order by id limit %s))", [count])

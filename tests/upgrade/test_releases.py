@@ -9,9 +9,10 @@ import pytest
 from standardwebhooks import Webhook
 from stripe import WebhookSignature
 
-from support import builds, releases
+from support import builds, invariants, releases
 from support.app import answer
 from support.database import OWNER
+from support.waiting import wait_until
 from support.worker import Worker, publish, subscribe
 
 pytestmark = pytest.mark.parametrize("version", releases.VERSIONS)
@@ -47,6 +48,7 @@ def seen(empty_db, version, receiver, release):
     seen = releases.load(empty_db, version, receiver.url)
     release.apply(empty_db)
     empty_db.freeze(datetime.fromisoformat(seen["at"]))
+    assert invariants.violations(empty_db) == {}
     return seen
 
 
@@ -144,3 +146,18 @@ def test_a_superusers_upgrade_leaves_the_ledger_to_its_owner(cluster, empty_db, 
     with cluster.create_database(migrated=False) as fresh:
         fresh.migrate()
         assert catalog(empty_db) == catalog(fresh)
+
+
+def test_a_publisher_that_is_under_way_during_the_upgrade_succeeds_and_is_sent(empty_db, version, in_background):
+    db = empty_db
+    releases.install(db, version)
+    subscribe(db)
+    migrator, publisher = db.connect(OWNER, autocommit=False), db.connect()
+    pid = publisher.info.backend_pid
+    # Its wakeups are taken, so that they cannot stand in for the publisher's own.
+    migrator.execute(builds.install_sql() + "delete from hookspin.wakeups; update hookspin.lanes set ready_at = null")
+    publishing = in_background(publisher.execute, "select hookspin.publish('acme', 'a', '{}')")
+    wait_until(lambda: publishing.done() or db.one("select pg_blocking_pids(%s) <> '{}'", [pid]), "the publisher")
+    migrator.commit()
+    [(event,)] = publishing.result()
+    assert [attempt.event_id for attempt in Worker(db).drain()] == [event]

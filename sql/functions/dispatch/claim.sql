@@ -5,12 +5,6 @@ create type hookspin.claim as (
     is_slow boolean, has_keys boolean, rate_seconds integer
 );
 
-create or replace function hookspin.slots_of(claims hookspin.claim[], only_slow boolean default false) returns integer
-language plpgsql immutable as $$
-begin
-    return (select coalesce(sum(size), 0) from unnest(claims), unnest(slots) as size where is_slow or not only_slow);
-end $$;
-
 -- Why a delivery must end without another attempt, if it must.
 create or replace function hookspin.lapse_of(
     cycle_started_at timestamptz, agent_id uuid, cycle_limit interval, current_agent_id uuid, at timestamptz
@@ -20,6 +14,15 @@ language sql stable as $$
         when agent_id <> current_agent_id then 'authority_revoked'::hookspin.ending
         when cycle_started_at + cycle_limit < at then 'expired'
     end
+$$;
+
+create or replace function hookspin.ready_deliveries(workspace text, lane_id uuid, from_id uuid, in_flight uuid[], how_many integer)
+returns setof hookspin.queue
+language sql stable as $$
+    -- The range asks for an order that the primary key cannot give, so the planner never walks the workspace.
+    select * from hookspin.queue
+    where stage = 'ready' and workspace_id = workspace and subscription_id between lane_id and lane_id and id >= from_id and id <> all (in_flight)
+    order by subscription_id, id limit how_many
 $$;
 
 -- A lane's next deliveries that are not in flight: due retries, then the oldest of the rest.
@@ -32,28 +35,21 @@ language sql stable as $$
         where stage = 'waiting' and workspace_id = lane.workspace_id and subscription_id = lane.subscription_id and due_at <= at
             and id <> all (in_flight) and (cycle_attempts = 1 or lane.probe_at is null or lane.cursor is null)
         order by due_at limit how_many
-    ) union all (
-        -- The range asks for an order that the primary key cannot give, so the planner never walks the workspace.
-        select * from hookspin.queue
-        where stage = 'ready' and workspace_id = lane.workspace_id and subscription_id between lane.subscription_id and lane.subscription_id
-            and id >= lane.cursor and id <> all (in_flight)
-        order by subscription_id, id limit how_many
     )
+    union all
+    select * from hookspin.ready_deliveries(lane.workspace_id, lane.subscription_id, lane.cursor, in_flight, how_many)
     limit how_many
 $$;
 
--- Gives each lane its turn, unless another transaction holds it, and notes when it next has work.
+-- Gives each lane its turn, and notes when it next has work. An earlier statement has locked them, so
+-- this sees all that was done under their locks.
 create or replace function hookspin.claim_turns(
     run_id uuid, turns hookspin.turn[], room integer,
-    inout row_budget integer, out claims hookspin.claim[], out last_workspace text
+    inout row_budget integer, out claims hookspin.claim[], out slots integer, out slow_slots integer
 )
 language plpgsql as $$
+#variable_conflict use_column
 declare
-    -- Locking is a statement of its own, so that the next sees all that was done under these locks.
-    locked constant hookspin.turn[] := array(
-        select turn from unnest(turns) as turn
-        where exists (select from hookspin.lanes where lanes.subscription_id = turn.subscription_id for no key update skip locked offset 0)
-    );
     at constant timestamptz := hookspin.clock();
     lease constant uuid := gen_random_uuid();
     obstructed uuid[];
@@ -62,7 +58,7 @@ begin
     with offers as (
         select turn.subscription_id, turn.workspace_id, facts.*, allowed.*, due.*,
             sum(due.slots_taken) over so_far as slots_so_far, count(*) over so_far as number
-        from unnest(locked) as turn, hookspin.lane_facts(turn.subscription_id) as facts,
+        from unnest(turns) as turn, hookspin.lane_facts(turn.subscription_id) as facts,
             hookspin.in_flight(turn.subscription_id) as flight,
             hookspin.allowance(facts.subscription, facts.contract, facts.lane, flight.count, flight.live_count, at) as allowed,
             lateral (
@@ -109,8 +105,9 @@ begin
     select coalesce(array_agg((
             subscription_id, workspace_id, lease, delivery_ids, event_ids, slots, (lane).is_slow, has_keys, rate_seconds
         )::hookspin.claim) filter (where attempts_taken > 0), '{}'),
-        array_agg(subscription_id) filter (where is_obstructed), (array_agg(workspace_id))[count(*)]
-    into claims, obstructed, last_workspace from visits;
+        array_agg(subscription_id) filter (where is_obstructed),
+        coalesce(sum(slots_taken), 0), coalesce(sum(slots_taken) filter (where (lane).is_slow), 0)
+    into claims, obstructed, slots, slow_slots from visits;
 
     perform hookspin.open_claims(run_id, claims, at) where claims <> '{}';
     foreach lane_id in array coalesce(obstructed, '{}') loop

@@ -1,31 +1,36 @@
 -- What closed attempts say about their endpoints: each one's share and speed, its breaker, and whether
 -- to give up on it. Our own faults say nothing about an endpoint. Their claims must still be stored.
-create or replace function hookspin.update_endpoints(results hookspin.attempt_result[], at timestamptz) returns void
+-- Returns the lanes that are ready for a turn.
+create or replace function hookspin.update_endpoints(results hookspin.result[], at timestamptz) returns uuid[]
 language plpgsql as $$
 declare
-    failing record;
+    changed record;
+    ready uuid[];
 begin
-    for failing in
+    for changed in
         with batch as (
-            select subscription_id, count(status) as answered, max(duration_ms) as longest_ms,
+            select subscription_id, coalesce(sum(count) filter (where status is not null), 0) as answered,
+                max(longest_ms) as longest_ms,
                 bool_or(category = 'success') as succeeded, bool_or(category <> 'success') as has_retries,
                 bool_or(category = 'timeout') as timed_out,
-                array_agg(result) filter (where category not in ('success', 'missing_configuration', 'interrupted')) as failed,
+                sum(count) filter (where is_failure) as failed, (array_agg(category) filter (where is_failure))[1] as category,
+                (array_agg(status) filter (where is_failure))[1] as status,
                 max(started_at) filter (where category = 'http_error' and status = 410) as gone_at
-            from unnest(results) as result
+            from unnest(results), lateral (select category not in ('success', 'missing_configuration', 'interrupted') as is_failure) as kind
             group by subscription_id
         ), updated as (
             update hookspin.lanes set
                 ready_at = coalesce(ready_at, case when has_more or has_retries then at end),
                 is_slow = coalesce(timed_out or longest_ms > 1000, is_slow),
                 -- A share grows only as far as it is used, so a trickle does not earn a flood.
-                share = (
-                    select case when timed_out then greatest(before / 2, 1)
-                        else greatest(before, least(before + answered, greatest(2 * flight.count, hookspin.first_share()))) end
-                    from hookspin.current_share(share, answered_at, at) as before, hookspin.in_flight(lanes.subscription_id) as flight
-                ),
+                share = case when timed_out then greatest(hookspin.current_share(share, answered_at, at) / 2, 1) else least(
+                    hookspin.current_share(share, answered_at, at) + answered,
+                    greatest(hookspin.current_share(share, answered_at, at), hookspin.first_share(), 2 * (
+                        select sum(cardinality(delivery_ids)) from hookspin.claims where claims.subscription_id = lanes.subscription_id
+                    ))
+                ) end,
                 answered_at = case when answered > 0 then at else answered_at end,
-                failures = case when succeeded then 0 else failures + coalesce(cardinality(failed), 0) end,
+                failures = case when succeeded then 0 else failures + coalesce(failed, 0) end,
                 failing_since = case
                     when succeeded then null
                     when failed is null then failing_since
@@ -34,17 +39,21 @@ begin
                     else at
                 end,
                 failed_at = case when failed is null then failed_at else at end,
-                last_category = coalesce((failed[1]).category, last_category),
-                last_status = case when failed is null then last_status else (failed[1]).status end
+                last_category = coalesce(category, last_category),
+                last_status = case when failed is null then last_status else status end
             from batch
             -- An equality would let the planner walk all lanes and look each up among ours.
             where lanes.subscription_id between batch.subscription_id and batch.subscription_id
             returning lanes as lane, failed is not null as has_failed, gone_at
         )
-        select * from updated where has_failed or (lane).probe_at is not null
+        select * from updated where (lane).ready_at is not null or (lane).probe_at is not null
     loop
-        perform hookspin.update_breaker(failing.lane, failing.has_failed, failing.gone_at, at);
+        if changed.has_failed or (changed.lane).probe_at is not null then
+            perform hookspin.update_breaker(changed.lane, changed.has_failed, changed.gone_at, at);
+        end if;
+        ready := ready || (changed.lane).subscription_id;
     end loop;
+    return ready;
 end $$;
 
 create or replace function hookspin.update_breaker(lane hookspin.lanes, has_failed boolean, gone_at timestamptz, at timestamptz)

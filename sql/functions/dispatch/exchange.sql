@@ -53,9 +53,10 @@ declare
     reserve constant integer := max_slots / 8;
     quiet_room constant integer := (max_slots - busy_slots + 3) / 4;
     run hookspin.runs;
-    results hookspin.attempt_result[] := array[]::hookspin.attempt_result[];
-    expired hookspin.attempt_result[] := results;
+    results hookspin.result[] := array[]::hookspin.result[];
+    expired hookspin.result[] := results;
     claims hookspin.claim[] := array[]::hookspin.claim[];
+    answered uuid[];
     turns hookspin.turn[];
     fired integer;
     woken record;
@@ -69,7 +70,8 @@ begin
     select * into run from hookspin.runs where id = run_id;
     run.wakeup_horizon := coalesce(run.wakeup_horizon, '0');
     if reports::text <> '[]' then
-        results := hookspin.record_results(reports);
+        results := hookspin.accept_reports(reports);
+        answered := hookspin.close_attempts(results);
     elsif max_wait_ms > 0 then
         -- The run may have died meanwhile, and a claim for it would spend an attempt. It must ask again.
         work.more := hookspin.await_work(run.wakeup_horizon, idle_ms, max_wait_ms);
@@ -86,9 +88,13 @@ begin
         if (at between run.swept_at and run.swept_at + interval '1 second') is not true then
             expired := hookspin.sweep_claims(run_id, row_budget / 2, at);
             perform hookspin.destroy_expired_secrets(row_budget / 2, at);
-            more := cardinality(expired) = row_budget / 2;
-            run.swept_at := case when not more then at end;
-            row_budget := row_budget - cardinality(expired);
+            more := expired <> '{}';
+            if more then
+                perform hookspin.close_attempts(expired);
+                row_budget := row_budget / 2;
+            else
+                run.swept_at := at;
+            end if;
         end if;
     end if;
 
@@ -102,12 +108,12 @@ begin
         more := more or fired = row_budget / 2;
         row_budget := row_budget - fired;
 
-        turns := hookspin.quiet_turns(woken.lane_ids || array(select subscription_id from unnest(results) group by 1), quiet_room, at);
+        turns := hookspin.quiet_turns(woken.lane_ids || answered, quiet_room, at);
         if turns <> '{}' then
             quiet := hookspin.claim_turns(run_id, turns, quiet_room, row_budget);
             claims := quiet.claims;
-            busy_slots := busy_slots + hookspin.slots_of(claims);
-            slow_slots := slow_slots + hookspin.slots_of(claims, only_slow => true);
+            busy_slots := busy_slots + quiet.slots;
+            slow_slots := slow_slots + quiet.slow_slots;
             row_budget := quiet.row_budget;
         end if;
 
@@ -118,7 +124,7 @@ begin
                 run_id, true, least(max_slots - reserve - busy_slots, (max_slots + 1) / 2 - slow_slots), coalesce(run.slow_cursor, ''), row_budget);
             run.slow_cursor := round.after_workspace;
             claims := claims || round.claims;
-            busy_slots := busy_slots + hookspin.slots_of(round.claims);
+            busy_slots := busy_slots + round.slots;
             more := more or round.more;
 
             round := hookspin.take_turns(run_id, false, max_slots - reserve - busy_slots, coalesce(run.prompt_cursor, ''), round.row_budget);

@@ -1,8 +1,8 @@
 -- Moving deliveries from the queue to `finished`. The caller holds their lanes.
 
--- The last three fields describe the attempt that delivered it, if one did.
+-- Deliveries that end alike. The last three fields describe the attempts that delivered them, if any did.
 create type hookspin.completion as (
-    workspace_id text, delivery_id uuid, ending hookspin.ending, sent_at timestamptz, duration_ms integer, status smallint
+    workspace_id text, delivery_ids uuid[], ending hookspin.ending, sent_at timestamptz, durations_ms integer[], status smallint
 );
 
 -- Row addresses, for use in the same statement. Looking each up alone suits the planner at any table size.
@@ -16,7 +16,7 @@ begin
     );
 end $$;
 
-create or replace function hookspin.finish(completions hookspin.completion[]) returns integer
+create or replace function hookspin.finish(completions hookspin.completion[]) returns void
 language plpgsql set enable_seqscan = off as $$
 declare
     at constant timestamptz := hookspin.clock();
@@ -25,10 +25,13 @@ begin
     for delivery in
         with gone as (
             delete from hookspin.queue using (
-                select *, (select ctid from hookspin.queue where workspace_id = given.workspace_id and id = given.delivery_id) as address
-                from unnest(completions) as given offset 0
+                select *, (select ctid from hookspin.queue where workspace_id = given.workspace_id and id = delivery_id) as address
+                from (
+                    select workspace_id, unnest(delivery_ids) as delivery_id, ending, sent_at, unnest(durations_ms) as duration_ms, status
+                    from unnest(completions)
+                ) as given
             ) as done
-            where queue.ctid = done.address
+            where queue.ctid = address
             returning id, event_id, subscription_id, queue.workspace_id, attempt_count + (sent_at is not null)::integer as attempt_count,
                 replay_count, ordering_key, ending in ('exhausted', 'expired') and not is_test as is_news, ending, sent_at, duration_ms, status
         ), kept as (
@@ -49,7 +52,6 @@ begin
             ));
         end if;
     end loop;
-    return cardinality(completions);
 end $$;
 
 -- Cancels some of a stopped subscription's deliveries. Those in flight are left for their results to finish.
@@ -58,17 +60,18 @@ language plpgsql as $$
 declare
     reason constant hookspin.ending := hookspin.stop_reason(subscription);
     in_flight constant uuid[] := (select delivery_ids from hookspin.in_flight(subscription.id));
-begin
-    return hookspin.finish(array(
-        select (subscription.workspace_id, queued.id, reason, null, null, null)::hookspin.completion
-        from unnest('{blocked, held, waiting, ready}'::hookspin.stage[]) as wanted, lateral (
+    ids constant uuid[] := array(
+        select id from unnest('{blocked, held, waiting, ready}'::hookspin.stage[]) as wanted, lateral (
             select id from hookspin.queue
             where stage = wanted and stage <> 'leased' and workspace_id = subscription.workspace_id
                 and subscription_id between subscription.id and subscription.id and id <> all (in_flight)
             order by subscription_id, id limit how_many
         ) as queued
         where reason is not null limit how_many
-    ));
+    );
+begin
+    perform hookspin.finish(array[(subscription.workspace_id, ids, reason, null, null, null)::hookspin.completion]);
+    return cardinality(ids);
 end $$;
 
 -- Takes up to `how_many` deliveries that cannot be sent out of a lane's way, and returns the rows that it handled.
@@ -87,7 +90,7 @@ begin
         return handled;
     end if;
     select count(*), array_agg(id) filter (where lapse is null and hookspin.is_follower(lane_id, ordering_key, id)),
-        array_agg((workspace_id, id, lapse, null, null, null)::hookspin.completion) filter (where lapse is not null)
+        array_agg((workspace_id, array[id], lapse, null, null, null)::hookspin.completion) filter (where lapse is not null)
     into handled, followers, lapsed
     from hookspin.due_deliveries(facts.lane, (select delivery_ids from hookspin.in_flight(lane_id)), how_many, at),
         hookspin.lapse_of(cycle_started_at, agent_id, (facts.contract).cycle_limit, (facts.subscription).agent_id, at) as lapse;

@@ -133,7 +133,7 @@ end $$;
 
 -- Notes that a run lives, and what an exchange did. An idle one is saved only when it has swept.
 create or replace function hookspin.save_run(
-    run_id uuid, run hookspin.runs, claims hookspin.claim[], results hookspin.attempt_result[], at timestamptz
+    run_id uuid, run hookspin.runs, claims hookspin.claim[], results hookspin.result[], at timestamptz
 ) returns void
 language plpgsql as $$
 begin
@@ -149,7 +149,8 @@ begin
     select run_id, at, at, coalesce(run.claiming_until, at), run.swept_at, run.saturated_at,
         coalesce(run.prompt_cursor, ''), coalesce(run.slow_cursor, ''), run.wakeup_horizon,
         (select coalesce(sum(cardinality(delivery_ids)), 0) from unnest(claims)),
-        count(*) filter (where category = 'success'), count(*) filter (where category <> 'success'), coalesce(sum(duration_ms), 0)
+        coalesce(sum(count) filter (where category = 'success'), 0), coalesce(sum(count) filter (where category <> 'success'), 0),
+        coalesce(sum(total_ms), 0)
     from unnest(results)
     on conflict (id) do update set
         seen_at = at, ended_at = null, claiming_until = excluded.claiming_until, swept_at = excluded.swept_at,

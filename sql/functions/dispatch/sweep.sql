@@ -1,6 +1,6 @@
--- Releases the shares that dead runs hold, and closes the attempts whose leases have expired. It waits
--- for no lock, and returns the attempts that it closed, which are `how_many` at most.
-create or replace function hookspin.sweep_claims(own_run_id uuid, how_many integer, at timestamptz) returns hookspin.attempt_result[]
+-- Releases the shares that dead runs hold, and returns about `how_many` of the attempts whose leases
+-- have expired, with their lanes locked. It waits for no lock.
+create or replace function hookspin.sweep_claims(own_run_id uuid, how_many integer, at timestamptz) returns hookspin.result[]
 language plpgsql as $$
 declare
     live_runs constant uuid[] := own_run_id || array(select id from hookspin.runs where hookspin.is_alive(runs, at));
@@ -13,14 +13,16 @@ declare
     ));
 begin
     if locked = '{}' then
-        return array[]::hookspin.attempt_result[];
+        return array[]::hookspin.result[];
     end if;
     update hookspin.claims set run_id = null where subscription_id = any (locked) and run_id <> all (live_runs);
     update hookspin.lanes set ready_at = at where subscription_id = any (locked) and has_more and ready_at is null;
-    return hookspin.close_attempts(array(
-        select (subscription_id, lease, id, leased_at, 'interrupted', null, null, workspace_id, null, null)::hookspin.attempt_result
-        from hookspin.claims, unnest(delivery_ids) as id
-        where subscription_id = any (locked) and (leased_at <= at - term or leased_at >= at + term)
-        limit how_many
-    ), at);
+    return array(
+        select (subscription_id, lease, leased_at, 'interrupted', null, count, null, null, workspace_id, delivery_ids, null, null, null)::hookspin.result
+        from (
+            select *, sum(count) over (rows unbounded preceding) - count as before from hookspin.claims, cardinality(delivery_ids) as count
+            where subscription_id = any (locked) and (leased_at <= at - term or leased_at >= at + term)
+        ) as expired
+        where before < how_many
+    );
 end $$;

@@ -90,7 +90,7 @@ begin
     loop
         at := hookspin.clock();
         exit when (select true from hookspin.wakeups where xid >= horizon order by xid desc limit 1)
-            or (select min(wakes_at) from hookspin.lanes) <= at or hookspin.has_ready_lanes();
+            or (select true from hookspin.lanes where wakes_at <= at order by wakes_at limit 1) or hookspin.has_ready_lanes();
         if waited_ms >= max_wait_ms then
             return false;
         end if;

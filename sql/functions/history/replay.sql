@@ -112,7 +112,7 @@ begin
     perform hookspin.lock_delivery(caller, workspace_id, delivery_id);
     delivery := hookspin.find_delivery(caller, workspace_id, delivery_id);
     if delivery.state = 'pending' then
-        perform hookspin.finish(array[(workspace_id, delivery_id, 'cancel_requested', null, null, null)::hookspin.completion]);
+        perform hookspin.finish(array[(workspace_id, array[delivery_id], 'cancel_requested', null, null, null)::hookspin.completion]);
     elsif delivery.state = 'processing' then
         update hookspin.queue set cancel_requested = true where queue.workspace_id = workspace_id and queue.id = delivery_id;
     elsif delivery.reason <> 'cancel_requested' then

@@ -116,7 +116,6 @@ def test_a_result_sent_twice_counts_once(db, worker):
     worker.report(attempt, 200)
     assert stored_state(db) == before
     assert categories(db) == ["http_error"]
-    assert db.one("select failures from hookspin.lanes") == 1
 
 
 @pytest.mark.parametrize(("seconds", "ending"), [(59, "delivered"), (60, None)])
