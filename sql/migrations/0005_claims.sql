@@ -24,10 +24,14 @@ alter table hookspin.claims alter delivery_ids set storage main;
 create table hookspin.wakeups (
     xid xid8 not null default pg_current_xact_id(),
     subscription_id uuid not null,
-    -- The least id that the transaction made ready, if any.
-    first_id uuid,
+    -- The least id that the transaction may have made ready.
+    first_id uuid not null,
     primary key (xid, subscription_id)
 ) with (vacuum_truncate = false);
+
+-- How an endpoint answers. An untried one counts as slow from its first claim until it answers promptly,
+-- and a prompt one is untried again after one slow answer.
+create type hookspin.speed as enum ('untried', 'slow', 'prompt');
 
 alter table hookspin.lanes
     drop in_flight, drop resume_id, drop rewound_at, alter share drop default,
@@ -40,22 +44,21 @@ alter table hookspin.lanes
     add ready_at timestamptz,
     -- When a retry comes due, or its rate limit or breaker opens.
     add wakes_at timestamptz,
-    -- Until its endpoint has shown that it answers promptly.
-    add is_slow boolean not null default true;
+    add speed hookspin.speed not null default 'untried';
 update hookspin.lanes set workspace_id = subscriptions.workspace_id from hookspin.subscriptions where id = subscription_id;
 alter table hookspin.lanes alter workspace_id set not null;
-create index lanes_ready on hookspin.lanes (is_slow, workspace_id, ready_at) where ready_at is not null;
+create index lanes_ready on hookspin.lanes (speed, workspace_id, ready_at) where ready_at is not null;
 create index lanes_sleeping on hookspin.lanes (wakes_at) where wakes_at is not null;
 insert into hookspin.wakeups (subscription_id, first_id)
 select subscription_id, '00000000-0000-0000-0000-000000000000' from hookspin.lanes;
 
 alter table hookspin.runs
     drop turn,
-    -- The workspaces that had the last turns.
-    add prompt_cursor text collate "C" not null default '',
-    add slow_cursor text collate "C" not null default '',
-    -- The run has seen every wakeup of an earlier transaction taken.
-    add wakeup_horizon xid8 not null default '0';
+    -- For each speed, the workspace that had the last turn.
+    add turn_cursors text[] not null default '{"", "", ""}',
+    -- Wakeups are left only of these transactions: those from `next_xid` on, and those that were open.
+    add next_xid xid8 not null default '0',
+    add open_xids xid8[] not null default '{}';
 
 alter table hookspin.contracts
     add replays_only_failures boolean not null default false,

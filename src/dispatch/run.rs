@@ -118,7 +118,7 @@ impl<'a> Run<'a> {
         let asked_at = self.started.elapsed();
         if max_wait.is_none()
             && self.sender.outcomes.is_empty()
-            && asked_at < self.exchanged_at + self.heartbeat
+            && asked_at < self.exchanged_at + self.heartbeat / 2
         {
             return Ok(Outlook::CaughtUp);
         }

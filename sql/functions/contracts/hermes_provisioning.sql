@@ -53,7 +53,7 @@ create or replace function hookspin.change_executor(subscription hookspin.subscr
 language plpgsql as $$
 begin
     loop
-        exit when hookspin.cancel_queued(subscription, hookspin.batch_size()) = 0;
+        exit when hookspin.cancel_queued(subscription, 'authority_revoked', hookspin.batch_size()) = 0;
     end loop;
     update hookspin.queue set cancel_requested = true
     where ctid = any (hookspin.queue_rows(subscription.workspace_id, (select delivery_ids from hookspin.in_flight(subscription.id))));

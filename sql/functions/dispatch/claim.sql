@@ -30,22 +30,24 @@ $$;
 create or replace function hookspin.due_deliveries(lane hookspin.lanes, in_flight uuid[], how_many integer, at timestamptz)
 returns setof hookspin.queue
 language sql stable as $$
-    (
+    select * from (
         select * from hookspin.queue
         where stage = 'waiting' and workspace_id = lane.workspace_id and subscription_id = lane.subscription_id and due_at <= at
-            and id <> all (in_flight) and (cycle_attempts = 1 or lane.probe_at is null or lane.cursor is null)
-        order by due_at limit how_many
-    )
+            and id <> all (in_flight)
+        order by due_at limit greatest(how_many, 50)
+    ) as retry
+    where cycle_attempts = 1 or lane.probe_at is null or lane.cursor is null
     union all
     select * from hookspin.ready_deliveries(lane.workspace_id, lane.subscription_id, lane.cursor, in_flight, how_many)
     limit how_many
 $$;
 
 -- Gives each lane its turn, and notes when it next has work. An earlier statement has locked them, so
--- this sees all that was done under their locks.
+-- this sees all that was done under their locks. When large bodies fill the room before every turn is
+-- taken, `cut_after` is the last workspace that had one.
 create or replace function hookspin.claim_turns(
     run_id uuid, turns hookspin.turn[], room integer,
-    inout row_budget integer, out claims hookspin.claim[], out slots integer, out slow_slots integer
+    inout row_budget integer, out claims hookspin.claim[], out slots integer, out slow_slots integer, out cut_after text
 )
 language plpgsql as $$
 #variable_conflict use_column
@@ -90,8 +92,10 @@ begin
     ), scheduled as (
         update hookspin.lanes set
             cursor = visit.cursor, has_more = is_unfinished,
-            -- A lane whose attempts are all under way waits for their results.
-            ready_at = case when is_obstructed or (is_unfinished and attempts_taken < attempts) then at end,
+            speed = case when attempts_taken > 0 and speed = 'untried' then 'slow' else speed end,
+            -- A lane whose attempts are all under way waits for their results. One that may have used up
+            -- its rate comes back for its timer.
+            ready_at = case when is_obstructed or (is_unfinished and (attempts_taken < attempts or attempts_taken * rate_seconds > 0)) then at end,
             wakes_at = case when is_unfinished and opens_at is not null then nullif(opens_at, 'infinity') else (
                 select due_at from hookspin.queue
                 where stage = 'waiting' and workspace_id = visit.workspace_id and subscription_id = visit.subscription_id and due_at > at
@@ -103,11 +107,12 @@ begin
         where lanes.subscription_id between visit.subscription_id and visit.subscription_id
     )
     select coalesce(array_agg((
-            subscription_id, workspace_id, lease, delivery_ids, event_ids, slots, (lane).is_slow, has_keys, rate_seconds
+            subscription_id, workspace_id, lease, delivery_ids, event_ids, slots, (lane).speed <> 'prompt', has_keys, rate_seconds
         )::hookspin.claim) filter (where attempts_taken > 0), '{}'),
         array_agg(subscription_id) filter (where is_obstructed),
-        coalesce(sum(slots_taken), 0), coalesce(sum(slots_taken) filter (where (lane).is_slow), 0)
-    into claims, obstructed, slots, slow_slots from visits;
+        coalesce(sum(slots_taken), 0), coalesce(sum(slots_taken) filter (where (lane).speed <> 'prompt'), 0),
+        case when count(*) < cardinality(turns) then (array_agg(workspace_id))[count(*)] end
+    into claims, obstructed, slots, slow_slots, cut_after from visits;
 
     perform hookspin.open_claims(run_id, claims, at) where claims <> '{}';
     foreach lane_id in array coalesce(obstructed, '{}') loop

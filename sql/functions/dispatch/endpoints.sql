@@ -1,3 +1,8 @@
+create or replace function hookspin.slow_answer() returns interval
+language sql immutable as $$
+    select interval '1 second'
+$$;
+
 -- What closed attempts say about their endpoints: each one's share and speed, its breaker, and whether
 -- to give up on it. Our own faults say nothing about an endpoint. Their claims must still be stored.
 -- Returns the lanes that are ready for a turn.
@@ -21,7 +26,12 @@ begin
         ), updated as (
             update hookspin.lanes set
                 ready_at = coalesce(ready_at, case when has_more or has_retries then at end),
-                is_slow = coalesce(timed_out or longest_ms > 1000, is_slow),
+                speed = case
+                    when timed_out then 'slow'
+                    when longest_ms * interval '1 millisecond' <= hookspin.slow_answer() then 'prompt'
+                    when longest_ms is not null and speed = 'prompt' then 'untried'
+                    else speed
+                end,
                 -- A share grows only as far as it is used, so a trickle does not earn a flood.
                 share = case when timed_out then greatest(hookspin.current_share(share, answered_at, at) / 2, 1) else least(
                     hookspin.current_share(share, answered_at, at) + answered,

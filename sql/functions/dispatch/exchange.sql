@@ -49,32 +49,26 @@ as $$
 declare
     -- Whatever is not sending, such as waking lanes and cancelling, shares this many rows.
     row_budget integer := hookspin.batch_size();
-    -- Lanes that take turns leave these free for quiet ones.
-    reserve constant integer := max_slots / 8;
-    quiet_room constant integer := (max_slots - busy_slots + 3) / 4;
     run hookspin.runs;
     results hookspin.result[] := array[]::hookspin.result[];
     expired hookspin.result[] := results;
     claims hookspin.claim[] := array[]::hookspin.claim[];
     answered uuid[];
-    turns hookspin.turn[];
-    fired integer;
     woken record;
-    quiet record;
-    round record;
-    has_backlog boolean;
+    fired integer;
+    taken record;
     at timestamptz;
     more boolean := false;
+    has_backlog boolean := busy_slots >= max_slots;
     work hookspin.work;
 begin
-    select * into run from hookspin.runs where id = run_id;
-    run.wakeup_horizon := coalesce(run.wakeup_horizon, '0');
+    run := hookspin.find_run(run_id);
     if reports::text <> '[]' then
         results := hookspin.accept_reports(reports);
         answered := hookspin.close_attempts(results);
     elsif max_wait_ms > 0 then
         -- The run may have died meanwhile, and a claim for it would spend an attempt. It must ask again.
-        work.more := hookspin.await_work(run.wakeup_horizon, idle_ms, max_wait_ms);
+        work.more := hookspin.await_work(run, idle_ms, max_wait_ms);
         if work.more then
             return work;
         end if;
@@ -86,8 +80,8 @@ begin
     else
         perform hookspin.require_fit_worker(schema_version, key_ids);
         if (at between run.swept_at and run.swept_at + interval '1 second') is not true then
-            expired := hookspin.sweep_claims(run_id, row_budget / 2, at);
             perform hookspin.destroy_expired_secrets(row_budget / 2, at);
+            expired := hookspin.sweep_claims(run_id, row_budget / 2, at);
             more := expired <> '{}';
             if more then
                 perform hookspin.close_attempts(expired);
@@ -100,49 +94,23 @@ begin
 
     -- A run with no room leaves the wakeups for one that can put them first.
     if busy_slots < max_slots then
-        woken := hookspin.take_wakeups(at, row_budget / 2, run.wakeup_horizon);
-        run.wakeup_horizon := woken.horizon;
-        more := more or woken.taken = row_budget / 2;
-        row_budget := row_budget - woken.taken;
-        fired := hookspin.fire_timers(at, row_budget / 2);
-        more := more or fired = row_budget / 2;
-        row_budget := row_budget - fired;
-
-        turns := hookspin.quiet_turns(woken.lane_ids || answered, quiet_room, at);
-        if turns <> '{}' then
-            quiet := hookspin.claim_turns(run_id, turns, quiet_room, row_budget);
-            claims := quiet.claims;
-            busy_slots := busy_slots + quiet.slots;
-            slow_slots := slow_slots + quiet.slow_slots;
-            row_budget := quiet.row_budget;
-        end if;
-
-        has_backlog := hookspin.has_ready_lanes();
-        if has_backlog then
-            -- Slow endpoints share half of the slots, so that however many hang, the others go on.
-            round := hookspin.take_turns(
-                run_id, true, least(max_slots - reserve - busy_slots, (max_slots + 1) / 2 - slow_slots), coalesce(run.slow_cursor, ''), row_budget);
-            run.slow_cursor := round.after_workspace;
-            claims := claims || round.claims;
-            busy_slots := busy_slots + round.slots;
-            more := more or round.more;
-
-            round := hookspin.take_turns(run_id, false, max_slots - reserve - busy_slots, coalesce(run.prompt_cursor, ''), round.row_budget);
-            run.prompt_cursor := round.after_workspace;
-            claims := claims || round.claims;
-            more := more or round.more;
-            row_budget := round.row_budget;
-            has_backlog := hookspin.has_ready_lanes();
-        end if;
-        more := more or row_budget <= 0;
+        woken := hookspin.take_wakeups(row_budget / 2, at, run.next_xid, run.open_xids);
+        run.next_xid := woken.next_xid;
+        run.open_xids := woken.open_xids;
+        fired := hookspin.fire_timers(at, row_budget / 4);
+        taken := hookspin.take_turns(
+            run_id, woken.lane_ids || answered, max_slots, busy_slots, slow_slots, row_budget - woken.taken - fired, run.turn_cursors);
+        run.turn_cursors := taken.cursors;
+        claims := taken.claims;
+        more := more or woken.has_more or fired = row_budget / 4 or taken.more;
+        has_backlog := taken.has_backlog;
     end if;
 
-    has_backlog := coalesce(has_backlog, busy_slots >= max_slots, false);
     if has_backlog then
         run.saturated_at := at;
     end if;
     if run_id is not null then
-        perform hookspin.save_run(run_id, run, claims, results || expired, at);
+        perform hookspin.save_run(run, claims, results || expired, at);
     end if;
     if claims <> '{}' then
         work := hookspin.load_work(claims);

@@ -55,10 +55,10 @@ begin
 end $$;
 
 -- Cancels some of a stopped subscription's deliveries. Those in flight are left for their results to finish.
-create or replace function hookspin.cancel_queued(subscription hookspin.subscriptions, how_many integer) returns integer
+create or replace function hookspin.cancel_queued(subscription hookspin.subscriptions, reason hookspin.ending, how_many integer)
+returns integer
 language plpgsql as $$
 declare
-    reason constant hookspin.ending := hookspin.stop_reason(subscription);
     in_flight constant uuid[] := (select delivery_ids from hookspin.in_flight(subscription.id));
     ids constant uuid[] := array(
         select id from unnest('{blocked, held, waiting, ready}'::hookspin.stage[]) as wanted, lateral (
@@ -67,7 +67,7 @@ declare
                 and subscription_id between subscription.id and subscription.id and id <> all (in_flight)
             order by subscription_id, id limit how_many
         ) as queued
-        where reason is not null limit how_many
+        limit how_many
     );
 begin
     perform hookspin.finish(array[(subscription.workspace_id, ids, reason, null, null, null)::hookspin.completion]);
@@ -79,13 +79,18 @@ create or replace function hookspin.clear_obstacles(lane_id uuid, how_many integ
 language plpgsql as $$
 declare
     facts record;
+    reason hookspin.ending;
     handled integer;
     followers uuid[];
     lapsed hookspin.completion[];
 begin
     select * into facts from hookspin.lane_facts(lane_id);
-    if hookspin.stop_reason(facts.subscription) is not null then
-        handled := hookspin.cancel_queued(facts.subscription, how_many);
+    -- Read once, since authority can be granted again at any moment.
+    reason := hookspin.stop_reason(facts.subscription);
+    if reason is not null then
+        -- Cancelling can wait, so it leaves part of the budget for lanes that have something to send.
+        how_many := greatest(how_many - hookspin.batch_size() / 4, 0);
+        handled := hookspin.cancel_queued(facts.subscription, reason, how_many);
         update hookspin.lanes set ready_at = null, wakes_at = null, has_more = false where subscription_id = lane_id and handled < how_many;
         return handled;
     end if;

@@ -118,12 +118,13 @@ begin
     if not (only_if_unattended and hookspin.is_attended()) then
         at := hookspin.clock();
         -- Taking over the last run's place keeps the turns fair across runs.
-        insert into hookspin.runs (id, started_at, seen_at, claiming_until, prompt_cursor, slow_cursor)
-        select gen_random_uuid(), at, at,
+        insert into hookspin.runs (id, started_at, seen_at, claiming_until, turn_cursors)
+        values (
+            gen_random_uuid(), at, at,
             -- The margin covers a publisher that sees this run just before it commits.
             at + (least(linger_ms, max_budget_ms - longest_budget_ms) - 250) * interval '1 millisecond',
-            coalesce(max(prompt_cursor), ''), coalesce(max(slow_cursor), '')
-        from (select * from hookspin.runs order by seen_at desc limit 1) as last_run
+            coalesce((select turn_cursors from hookspin.runs order by seen_at desc limit 1), array['', '', ''])
+        )
         returning id into run_id;
         perform hookspin.fold_old_runs(at);
     end if;
@@ -131,33 +132,41 @@ begin
         'timeout_ms', (extract(epoch from hookspin.run_timeout()) * 1000)::integer);
 end $$;
 
--- Notes that a run lives, and what an exchange did. An idle one is saved only when it has swept.
-create or replace function hookspin.save_run(
-    run_id uuid, run hookspin.runs, claims hookspin.claim[], results hookspin.result[], at timestamptz
-) returns void
+-- A run that was frozen for long has been folded away, and comes back.
+create or replace function hookspin.find_run(run_id uuid) returns hookspin.runs
+language plpgsql as $$
+declare
+    run hookspin.runs;
+    at timestamptz;
+begin
+    select * into run from hookspin.runs where id = run_id;
+    if not found and run_id is not null then
+        at := hookspin.clock();
+        insert into hookspin.runs (id, started_at, seen_at, claiming_until) values (run_id, at, at, at) returning * into run;
+    end if;
+    return run;
+end $$;
+
+-- Notes that a run lives, and what an exchange did. An idle one is saved once a second.
+create or replace function hookspin.save_run(run hookspin.runs, claims hookspin.claim[], results hookspin.result[], at timestamptz)
+returns void
 language plpgsql as $$
 begin
-    if claims = '{}' and results = '{}' and run.swept_at < at and run.seen_at > at - interval '1 second' then
+    if results <> '{}' or run.swept_at = at then
+        perform hookspin.clear_run_fault(run.started_at, results <> '{}', at);
+    elsif claims = '{}' and run.claiming_until > at and run.seen_at > at - interval '1 second' and run.saturated_at is distinct from at then
         return;
     end if;
-    perform hookspin.clear_run_fault(run.started_at, results <> '{}', at) where results <> '{}' or run.swept_at = at;
-    -- A run that was frozen for long has been folded away, and comes back.
-    insert into hookspin.runs as saved (
-        id, started_at, seen_at, claiming_until, swept_at, saturated_at, prompt_cursor, slow_cursor, wakeup_horizon,
-        claimed, succeeded, failed, duration_ms
-    )
-    select run_id, at, at, coalesce(run.claiming_until, at), run.swept_at, run.saturated_at,
-        coalesce(run.prompt_cursor, ''), coalesce(run.slow_cursor, ''), run.wakeup_horizon,
-        (select coalesce(sum(cardinality(delivery_ids)), 0) from unnest(claims)),
-        coalesce(sum(count) filter (where category = 'success'), 0), coalesce(sum(count) filter (where category <> 'success'), 0),
-        coalesce(sum(total_ms), 0)
-    from unnest(results)
-    on conflict (id) do update set
-        seen_at = at, ended_at = null, claiming_until = excluded.claiming_until, swept_at = excluded.swept_at,
-        saturated_at = excluded.saturated_at, prompt_cursor = excluded.prompt_cursor, slow_cursor = excluded.slow_cursor,
-        wakeup_horizon = excluded.wakeup_horizon, claimed = saved.claimed + excluded.claimed,
-        succeeded = saved.succeeded + excluded.succeeded, failed = saved.failed + excluded.failed,
-        duration_ms = saved.duration_ms + excluded.duration_ms;
+    update hookspin.runs set
+        seen_at = at, ended_at = null, claiming_until = run.claiming_until, swept_at = run.swept_at, saturated_at = run.saturated_at,
+        turn_cursors = run.turn_cursors, next_xid = run.next_xid, open_xids = run.open_xids,
+        claimed = claimed + (select coalesce(sum(cardinality(delivery_ids)), 0) from unnest(claims)),
+        (succeeded, failed, duration_ms) = (
+            select succeeded + coalesce(sum(count) filter (where category = 'success'), 0),
+                failed + coalesce(sum(count) filter (where category <> 'success'), 0), duration_ms + coalesce(sum(total_ms), 0)
+            from unnest(results)
+        )
+    where id = run.id;
 end $$;
 
 create or replace function hookspin.end_run(run_id uuid) returns void

@@ -1,31 +1,39 @@
 -- Which lanes go next. Quiet ones go first. The rest take turns, by workspace and within it by
--- subscription, in two rounds: one for endpoints that answer promptly, and one for the others.
+-- subscription, in one round for each speed.
 
 -- A lane, and the slots that it may take.
 create type hookspin.turn as (subscription_id uuid, workspace_id text, slots integer);
 
--- Of the lanes that this exchange has just made ready, and so holds, those with no old backlog. A slow
--- one must be healthy and have nothing in flight, or endpoints that hang would use up the reserve.
-create or replace function hookspin.quiet_turns(lane_ids uuid[], room integer, at timestamptz) returns hookspin.turn[]
+-- Of the lanes that this exchange has just made ready, and so holds, those with no old backlog and
+-- nothing hanging. One that is not known to be prompt must be healthy, and gets `doubtful_slots`.
+create or replace function hookspin.quiet_turns(lane_ids uuid[], room integer, doubtful_slots integer, at timestamptz)
+returns hookspin.turn[]
 language plpgsql as $$
 declare
-    recent constant uuid := hookspin.first_id_at(at - interval '1 second');
+    lately constant timestamptz := at - hookspin.slow_answer();
+    recent_id constant uuid := hookspin.first_id_at(lately);
 begin
     return array(
-        select (subscription_id, workspace_id, least(16, room))::hookspin.turn from (
-            select subscription_id, workspace_id, is_slow from hookspin.lanes
-            where subscription_id = any (lane_ids) and (not has_more or cursor >= recent) and (not is_slow or failures = 0)
+        select (subscription_id, workspace_id, least(case speed when 'prompt' then 16 else doubtful_slots end, room))::hookspin.turn
+        from (
+            select subscription_id, workspace_id, speed from hookspin.lanes
+            where subscription_id = any (lane_ids) and (not has_more or cursor >= recent_id)
+                and (speed = 'prompt' or (failures = 0 and doubtful_slots > 0))
             order by row_number() over (partition by workspace_id), failures, share, cursor desc offset 0
         ) as lane
-        where not is_slow or (select count from hookspin.in_flight(subscription_id)) = 0
+        where (
+            select true from hookspin.claims
+            where subscription_id = lane.subscription_id and run_id is not null and (leased_at < lately or speed <> 'prompt') limit 1
+        ) is null
         limit greatest(room / hookspin.first_share(), 1)
     );
 end $$;
 
 -- Locks the lanes whose turns come after a workspace's, until they would fill `room`. Each workspace
--- gets up to `turn_slots`. `after_workspace` comes back empty when the round has ended.
+-- gets up to `turn_slots`, and each lane up to `lane_slots`.
+-- `after_workspace` comes back empty when the round has ended.
 create or replace function hookspin.next_turns(
-    are_slow boolean, room integer, turn_slots integer, inout after_workspace text, out turns hookspin.turn[]
+    round hookspin.speed, room integer, turn_slots integer, lane_slots integer, inout after_workspace text, out turns hookspin.turn[]
 )
 language plpgsql as $$
 declare
@@ -34,7 +42,7 @@ declare
         select subscription_id, case when has_more then share else (
             select greatest(count(*), 1) from hookspin.ready_deliveries(workspace_id, subscription_id, cursor, '{}', share)
         ) end as wanted
-        from hookspin.lanes where ready_at is not null and is_slow = are_slow and workspace_id = after_workspace
+        from hookspin.lanes where ready_at is not null and speed = round and workspace_id = after_workspace
         order by ready_at for no key update skip locked;
     left_in_turn integer;
     slots integer;
@@ -43,12 +51,12 @@ begin
     while room > 0 loop
         after_workspace := coalesce((
             select workspace_id from hookspin.lanes
-            where ready_at is not null and is_slow = are_slow and workspace_id > after_workspace order by workspace_id limit 1
+            where ready_at is not null and speed = round and workspace_id > after_workspace order by workspace_id limit 1
         ), '');
         exit when after_workspace = '';
         left_in_turn := least(turn_slots, room);
         for lane in ready loop
-            slots := least(lane.wanted, left_in_turn);
+            slots := least(lane.wanted, lane_slots, left_in_turn);
             turns := turns || (lane.subscription_id, after_workspace, slots)::hookspin.turn;
             room := room - slots;
             left_in_turn := left_in_turn - slots;
@@ -57,30 +65,59 @@ begin
     end loop;
 end $$;
 
--- Goes on with one round until `room` slots are taken. `more` says that it stopped before that, with lanes left.
+-- Fills a run's free slots. `more` says that it stopped early, and `has_backlog` that lanes wait for room.
 create or replace function hookspin.take_turns(
-    run_id uuid, are_slow boolean, room integer,
-    inout after_workspace text, inout row_budget integer, out claims hookspin.claim[], out slots integer, out more boolean
+    run_id uuid, lane_ids uuid[], max_slots integer, busy_slots integer, slow_slots integer, row_budget integer,
+    inout cursors text[], out claims hookspin.claim[], out more boolean, out has_backlog boolean
 )
 language plpgsql as $$
 declare
+    rounds constant hookspin.speed[] := enum_range(null::hookspin.speed);
+    -- Rounds leave this much for quiet lanes, and half of it is for those known to be prompt.
+    reserve constant integer := max_slots / 8;
+    -- However many endpoints hang, they get half of the slots, and another quarter for one first try each.
+    half constant integer := (max_slots + 1) / 2;
+    is_trying constant boolean := slow_slots >= half;
+    room integer := (max_slots - busy_slots + 3) / 4;
+    turns hookspin.turn[];
+    round integer := 0;
+    passes integer := 0;
     next record;
     taken record;
 begin
     claims := array[]::hookspin.claim[];
-    slots := 0;
-    for pass in 1..6 loop
-        more := slots < room;
-        exit when not more;
+    more := false;
+    turns := hookspin.quiet_turns(lane_ids, room,
+        case when not is_trying then 16 when busy_slots < max_slots - reserve / 2 then 1 else 0 end, hookspin.clock());
+    loop
+        if turns <> '{}' then
+            taken := hookspin.claim_turns(run_id, turns, room, row_budget);
+            claims := claims || taken.claims;
+            busy_slots := busy_slots + taken.slots;
+            slow_slots := slow_slots + taken.slow_slots;
+            row_budget := taken.row_budget;
+            if round > 0 and taken.cut_after is not null then
+                cursors[round] := taken.cut_after;
+            end if;
+        end if;
+        -- A lane may have less than its turn allows, so a round can take several passes.
+        if passes = 0 or passes = 6 then
+            more := more or passes = 6;
+            exit when round = 3 or (round = 0 and not hookspin.has_ready_lanes());
+            round := round + 1;
+            passes := 0;
+        end if;
+        room := least(max_slots - reserve - busy_slots, case
+            when rounds[round] = 'untried' and is_trying then half + max_slots / 4 - slow_slots
+            when rounds[round] <> 'prompt' then half - slow_slots
+        end);
         -- Turns lengthen while room is left, so that a workspace on its own gets large claims.
-        next := hookspin.next_turns(are_slow, room - slots, case pass when 1 then 64 else 256 end, after_workspace);
-        more := next.turns <> '{}' or after_workspace <> '';
-        after_workspace := next.after_workspace;
-        exit when not more;
-        continue when next.turns = '{}';
-        taken := hookspin.claim_turns(run_id, next.turns, room - slots, row_budget);
-        claims := claims || taken.claims;
-        slots := slots + taken.slots;
-        row_budget := taken.row_budget;
+        next := hookspin.next_turns(rounds[round], room, case passes when 0 then 64 else 256 end,
+            case when rounds[round] = 'untried' and is_trying then 1 end, cursors[round]);
+        turns := next.turns;
+        passes := case when turns <> '{}' or next.after_workspace <> cursors[round] then passes + 1 else 0 end;
+        cursors[round] := next.after_workspace;
     end loop;
+    more := more or row_budget <= hookspin.batch_size() / 4;
+    has_backlog := round > 0 and hookspin.has_ready_lanes();
 end $$;

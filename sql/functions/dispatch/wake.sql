@@ -15,7 +15,7 @@ begin
     insert into hookspin.wakeups (subscription_id, first_id)
     select distinct on (subscription_id) subscription_id, id from inserted order by subscription_id, id
     on conflict on constraint wakeups_pkey do update set first_id = excluded.first_id
-    where wakeups.first_id is null or excluded.first_id < wakeups.first_id;
+    where excluded.first_id < wakeups.first_id;
     return null;
 end $$;
 
@@ -24,24 +24,39 @@ create or replace trigger wake_on_insert after insert on hookspin.queue
 referencing new table as inserted for each statement execute function hookspin.wake_on_insert();
 alter table hookspin.queue enable always trigger wake_on_insert;
 
--- Takes wakeups, newest first so that none waits behind a flood. The horizon keeps later calls from
--- reading dead ones again, which an old snapshot could keep for hours.
-create or replace function hookspin.take_wakeups(at timestamptz, how_many integer, inout horizon xid8, out lane_ids uuid[], out taken integer)
+-- The oldest wakeups, so that none is buried, and the newest, so that none waits behind a flood.
+-- Reading only what a run has not got past spares it the dead rows that a long transaction keeps.
+create or replace function hookspin.unseen_wakeups(next_xid xid8, open_xids xid8[], how_many integer)
+returns table (address tid, subscription_id uuid)
+language sql stable as $$
+    (select ctid, subscription_id from hookspin.wakeups where xid = any (open_xids) limit how_many)
+    union all
+    (select ctid, subscription_id from hookspin.wakeups where xid >= next_xid order by xid desc limit how_many)
+    union all
+    (select ctid, subscription_id from hookspin.wakeups where xid >= next_xid order by xid limit how_many)
+$$;
+
+-- Makes lanes ready for about `how_many` wakeups. `has_more` says that there were more than that.
+create or replace function hookspin.take_wakeups(
+    how_many integer, at timestamptz, inout next_xid xid8, inout open_xids xid8[],
+    out lane_ids uuid[], out taken integer, out has_more boolean
+)
 language plpgsql as $$
+#variable_conflict use_column
 declare
-    oldest_open constant xid8 := pg_snapshot_xmin(pg_current_snapshot());
+    snapshot constant pg_snapshot := pg_current_snapshot();
     seen integer;
 begin
-    with newest as (
-        select ctid, subscription_id from hookspin.wakeups where xid >= horizon order by xid desc limit how_many
+    with unseen as (
+        select distinct * from hookspin.unseen_wakeups(next_xid, open_xids, how_many / 2)
     ), free as (
         -- A wakeup outlives its lane when a workspace is erased while a publisher's transaction is open.
-        select id from (select subscription_id as id from newest group by 1) as named
+        select id from (select subscription_id as id from unseen group by 1) as named
         where exists (select from hookspin.lanes where subscription_id = id for no key update skip locked)
             or (select true from hookspin.lanes where subscription_id = id) is null
     ), gone as (
         delete from hookspin.wakeups
-        where ctid = any (array(select ctid from newest where (subscription_id in (select id from free)) is true))
+        where ctid = any (array(select address from unseen where (subscription_id in (select id from free)) is true))
         returning subscription_id, first_id
     ), woken as (
         update hookspin.lanes set cursor = least(cursor, first.first_id), ready_at = coalesce(ready_at, at)
@@ -49,9 +64,12 @@ begin
         where lanes.subscription_id between first.subscription_id and first.subscription_id
         returning lanes.subscription_id
     )
-    select array(table woken), (select count(*) from gone), (select count(*) from newest) into lane_ids, taken, seen;
-    if taken = seen and seen < how_many then
-        horizon := oldest_open;
+    select array(table woken), (select count(*) from gone), (select count(*) from unseen) into lane_ids, taken, seen;
+    has_more := taken > 0 and seen >= how_many / 2;
+    if taken = seen and not has_more then
+        next_xid := pg_snapshot_xmax(snapshot);
+        -- This transaction may yet write wakeups of its own.
+        open_xids := array_remove(array(select pg_snapshot_xip(snapshot)) || pg_current_xact_id_if_assigned(), null);
     end if;
 end $$;
 
@@ -71,12 +89,12 @@ end $$;
 create or replace function hookspin.has_ready_lanes() returns boolean
 language plpgsql as $$
 begin
-    return (select true from hookspin.lanes where ready_at is not null order by is_slow, workspace_id limit 1) is not null;
+    return (select true from hookspin.lanes where ready_at is not null order by speed, workspace_id limit 1) is not null;
 end $$;
 
 -- Waits until a claim may find something, and returns whether that came during the wait. Publishers
 -- send no signal, and polling here costs a small part of what a call from the component does.
-create or replace function hookspin.await_work(horizon xid8, idle_ms integer, max_wait_ms integer) returns boolean
+create or replace function hookspin.await_work(run hookspin.runs, idle_ms integer, max_wait_ms integer) returns boolean
 language plpgsql as $$
 declare
     -- The database's own limit on a statement may hold, and the wait must fit in it.
@@ -89,7 +107,7 @@ begin
     max_wait_ms := least(max_wait_ms, time_limit_ms / 3);
     loop
         at := hookspin.clock();
-        exit when (select true from hookspin.wakeups where xid >= horizon order by xid desc limit 1)
+        exit when exists (select from hookspin.unseen_wakeups(run.next_xid, run.open_xids, 1))
             or (select true from hookspin.lanes where wakes_at <= at order by wakes_at limit 1) or hookspin.has_ready_lanes();
         if waited_ms >= max_wait_ms then
             return false;

@@ -96,8 +96,8 @@ begin
     ));
     -- These cursors are only hints, and they name workspaces.
     delete from hookspin.prune_queue where prune_queue.workspace_id = workspace_id;
-    update hookspin.runs set prompt_cursor = '', slow_cursor = '' where id = any (array(
-        select id from hookspin.runs where workspace_id in (prompt_cursor, slow_cursor) for update skip locked
+    update hookspin.runs set turn_cursors = default where id = any (array(
+        select id from hookspin.runs where workspace_id = any (turn_cursors) for update skip locked
     ));
     return json_build_object('erased', erased, 'done', not exists (
         select from hookspin.subscriptions where subscriptions.workspace_id = workspace_id and state = 'deleted'

@@ -52,3 +52,21 @@ def test_an_ordering_key_does_not_wait_behind_a_backlog_of_other_keys(db, worker
     publish_many(db, 1000)
     assert len({first, second} & send_some(worker)) == 1
     assert len({first, second} & send_some(worker)) == 1
+
+
+def test_an_open_writer_does_not_make_a_run_read_old_wakeups_again(db, worker):
+    subscribe(db)
+    slow = db.connect(autocommit=False)
+    [(late,)] = slow.execute("select hookspin.publish('acme', 'a', '{}'::text)")
+    for _ in range(200):
+        publish(db)
+    worker.drain()
+    read = ENTRIES_READ.replace("queue_by_stage", "wakeups_pkey")
+    with worker.connection.transaction():
+        worker.connection.execute("set local role none")
+        [(before,)] = worker.connection.execute(read)
+        assert worker.claim() == []
+        [(after,)] = worker.connection.execute(read)
+    assert after - before < 20
+    slow.commit()
+    assert worker.claim_one().event_id == late

@@ -1,3 +1,4 @@
+import itertools
 import json
 from collections import Counter
 
@@ -53,7 +54,8 @@ def test_no_workspace_takes_every_slot(db, worker):
     publish_many(db, 10)
     taken = worker.claim(slots=100)
     assert 50 <= len(taken) <= 75
-    assert worker.exchange(slots=100, flying=taken) == []
+    taken += worker.exchange(slots=100, flying=taken)
+    assert worker.exchange(slots=100, flying=taken) == [] and len(taken) <= 75
 
     subscribe(db, "newcomer")
     publish(db, "newcomer")
@@ -117,7 +119,8 @@ def test_slow_endpoints_leave_room_for_a_prompt_ones_backlog(db, worker):
     worker.drain()
     crowd(db, 100, 4)
     hanging = worker.claim()
-    assert len(hanging) == 128
+    hanging += worker.exchange(slots=256, flying=hanging)
+    assert 128 < len(hanging) <= 192
     publish_many(db, 500)
     db.advance(2)
     sent = 0
@@ -127,12 +130,68 @@ def test_slow_endpoints_leave_room_for_a_prompt_ones_backlog(db, worker):
     assert sent == 500
 
 
+def exchange_until_full(worker, flying):
+    while claimed := worker.exchange(slots=256, flying=flying):
+        flying += claimed
+
+
+def test_endpoints_that_hang_one_after_another_leave_room_for_a_prompt_one(db, worker):
+    subscribe(db)
+    publish(db)
+    worker.drain()
+    flying = []
+    for number in range(160):
+        subscribe(db, f"hangs {number}")
+        publish_many(db, 4, f"hangs {number}")
+        flying += worker.exchange(slots=256, flying=flying)
+    event = publish(db)
+    assert [attempt.event_id for attempt in worker.exchange(slots=256, flying=flying)] == [event]
+
+
+def test_new_endpoints_and_one_slow_answer_do_not_wait_behind_those_that_hang(db, worker):
+    crowd(db, 60, 8)
+    hanging = []
+    exchange_until_full(worker, hanging)
+    for _ in range(12):
+        subscribe(db)
+    publish_many(db, 3)
+    db.advance(2)
+    sent = 0
+    while attempts := worker.exchange(slots=256, flying=hanging):
+        worker.report(attempts, durations_ms=[1100 if 12 <= sent < 20 else 10])
+        sent += len(attempts)
+    assert sent == 36
+
+
+def test_large_bodies_do_not_cost_the_next_workspace_its_turns(db, worker):
+    for workspace in ["a"] * 32 + ["z"]:
+        subscribe(db, workspace)
+    publish_many(db, 12, "a"), publish_many(db, 2000, "z")
+    db.execute("update hookspin.queue set slots = 8 where workspace_id = 'a'")
+    db.execute("update hookspin.lanes set speed = 'prompt'")
+    served = []
+    for _ in range(12):
+        db.advance(2)
+        attempts = worker.exchange(slots=128)
+        worker.report(attempts)
+        served.append({attempt.workspace_id for attempt in attempts})
+    assert all("z" in first | second for first, second in itertools.pairwise(served))
+
+
+def test_a_stream_of_wakeups_does_not_bury_an_earlier_one(db, worker):
+    subscribe(db)
+    crowd(db, 600, 0, "paused")
+    event = publish(db)
+    db.execute("select hookspin.wake_lane(id) from hookspin.subscriptions where state = 'paused'")
+    assert [attempt.event_id for attempt in worker.exchange(slots=256)] == [event]
+
+
 def test_a_workspace_gets_no_more_turns_for_having_more_subscriptions(db, worker):
     for workspace in ["acme"] * 100 + ["small"]:
         subscribe(db, workspace)
     publish_many(db, 20), publish_many(db, 2000, "small")
     db.advance(2)
-    db.execute("update hookspin.lanes set share = 64, answered_at = hookspin.clock(), is_slow = false")
+    db.execute("update hookspin.lanes set share = 64, answered_at = hookspin.clock(), speed = 'prompt'")
     served = Counter()
     for _ in range(10):
         attempts = worker.exchange(slots=64)

@@ -65,3 +65,11 @@ def test_lifting_a_rate_limit_releases_what_it_held(db, worker):
     assert len(worker.drain()) == 1
     change(db, subscription, rate_count=None, rate_seconds=None)
     assert len(worker.drain()) == 9
+
+
+def test_a_rate_limit_opens_again_while_an_answer_is_outstanding(db, worker):
+    subscribe(db, rate_count=1, rate_seconds=1)
+    publish_many(db, 3)
+    for _ in range(3):
+        worker.claim_one()
+        db.advance(1)

@@ -107,3 +107,15 @@ def test_a_closed_lane_rewrites_no_delivery(db, worker, closed):
     before = set(db.column(versions))
     worker.drain()
     assert set(db.column(versions)) == before
+
+
+def test_cancelling_leaves_some_of_the_budget_for_an_ordered_lane(db, worker):
+    stopped = [subscribe(db) for _ in range(10)]
+    publish_many(db, 1000)
+    for subscription in stopped:
+        change(db, subscription, state="disabled")
+    subscribe(db, "ordered", ordered=True)
+    for key in ["a"] * 300 + ["b"]:
+        db.advance(0.001)
+        last = publish(db, "ordered", ordering_key=key)
+    assert last in [attempt.event_id for _ in range(5) for attempt in worker.exchange(slots=256)]
