@@ -51,7 +51,8 @@ select id, workspace_id, event_id, subscription_id,
 from hookspin.deliveries as delivery;
 
 create or replace view hookspin.attempt_info as
-select delivery_id, number, cycle, started_at, attempts.duration_ms, attempts.category::text, attempts.status, workspace_id
+select delivery_id, number, cycle, started_at, attempts.duration_ms, attempts.category::text, attempts.status,
+    workspace_id as delivery_workspace_id
 from hookspin.attempts join hookspin.deliveries on id = delivery_id
 union all
 select id, attempt_count, replay_count, sent_at, duration_ms, category::text, status, workspace_id

@@ -6,6 +6,7 @@ declare
     callers_settings pg_catalog.jsonb;
     gives_up_at pg_catalog.timestamptz;
     has_waited pg_catalog.bool := false;
+    has_turn pg_catalog.bool := false;
     users_grants pg_catalog.jsonb;
 begin
     -- First of all, so that nobody's function can pose as one of Postgres's.
@@ -25,8 +26,18 @@ begin
     gives_up_at := clock_timestamp() + interval '2 minutes';
     loop
         begin
-            -- Concurrent migrators take turns.
-            perform pg_advisory_xact_lock(hashtext('hookspin.migrate'));
+            -- These locks are kept through every later try. Concurrent migrators wait for the first.
+            -- The second stops the old release's runs, which would otherwise keep the tables busy.
+            if not has_turn then
+                perform pg_advisory_xact_lock(hashtext('hookspin.migrate'));
+                if to_regclass('hookspin.migrations') is not null then
+                    if (select max(version) from hookspin.migrations) < {{version}} then
+                        lock table hookspin.migrations;
+                    end if;
+                end if;
+                has_turn := true;
+                continue;
+            end if;
 {{steps}}
             exit;
         exception when lock_not_available or deadlock_detected then

@@ -10,6 +10,7 @@ from standardwebhooks import Webhook
 from stripe import WebhookSignature
 
 from support import builds, invariants, releases
+from support.agents import sqlstate
 from support.app import answer
 from support.database import OWNER
 from support.waiting import wait_until
@@ -161,3 +162,18 @@ def test_a_publisher_that_is_under_way_during_the_upgrade_succeeds_and_is_sent(e
     migrator.commit()
     [(event,)] = publishing.result()
     assert [attempt.event_id for attempt in Worker(db).drain()] == [event]
+
+
+def test_the_old_releases_runs_are_stopped_while_the_upgrade_waits(empty_db, version, release):
+    db = empty_db
+    releases.install(db, version)
+    report = db.connect(autocommit=False)
+    report.execute("select from hookspin.delivery_info")
+    migrator = release.start(db)
+    migrator.wait_for_output("Waiting for another transaction")
+    # Every claim first reads the version.
+    db.execute("set lock_timeout = '1500ms'")
+    assert sqlstate(db.execute, "select from hookspin.migrations") == "55P03"
+    assert publish(db)
+    report.close()
+    assert migrator.popen.wait() == 0, migrator.output

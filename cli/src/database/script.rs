@@ -124,6 +124,7 @@ impl Source {
         Ok(self
             .file(template)?
             .replace("{{release}}", RELEASE)
+            .replace("{{version}}", &self.version().to_string())
             .replace("{{steps}}", &steps.join("\n")))
     }
 

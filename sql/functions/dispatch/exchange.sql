@@ -109,6 +109,9 @@ begin
     if has_backlog then
         run.saturated_at := at;
     end if;
+    if results <> '{}' or run.swept_at = at then
+        perform hookspin.clear_run_fault(run.started_at, results <> '{}', at);
+    end if;
     if run_id is not null then
         perform hookspin.save_run(run, claims, results || expired, at);
     end if;

@@ -152,9 +152,9 @@ create or replace function hookspin.save_run(run hookspin.runs, claims hookspin.
 returns void
 language plpgsql as $$
 begin
-    if results <> '{}' or run.swept_at = at then
-        perform hookspin.clear_run_fault(run.started_at, results <> '{}', at);
-    elsif claims = '{}' and run.claiming_until > at and run.seen_at > at - interval '1 second' and run.saturated_at is distinct from at then
+    if claims = '{}' and results = '{}' and greatest(run.swept_at, run.saturated_at) < at
+        and run.claiming_until > at and run.seen_at > at - interval '1 second'
+    then
         return;
     end if;
     update hookspin.runs set

@@ -5,26 +5,29 @@
 create type hookspin.turn as (subscription_id uuid, workspace_id text, slots integer);
 
 -- Of the lanes that this exchange has just made ready, and so holds, those with no old backlog and
--- nothing hanging. One that is not known to be prompt must be healthy, and gets `doubtful_slots`.
-create or replace function hookspin.quiet_turns(lane_ids uuid[], room integer, doubtful_slots integer, at timestamptz)
+-- nothing hanging. One that is not known to be prompt must be healthy. When room is tight, a lane that
+-- has not just answered may be about to hang: it gets one slot, and only if it has little to send.
+create or replace function hookspin.quiet_turns(lane_ids uuid[], room integer, is_tight boolean, only_prompt boolean)
 returns hookspin.turn[]
 language plpgsql as $$
 declare
-    lately constant timestamptz := at - hookspin.slow_answer();
+    lately constant timestamptz := hookspin.clock() - hookspin.slow_answer();
     recent_id constant uuid := hookspin.first_id_at(lately);
+    few constant integer := 16;
 begin
     return array(
-        select (subscription_id, workspace_id, least(case speed when 'prompt' then 16 else doubtful_slots end, room))::hookspin.turn
+        select (subscription_id, workspace_id, case when is_doubtful then 1 else least(few, room) end)::hookspin.turn
         from (
-            select subscription_id, workspace_id, speed from hookspin.lanes
+            select subscription_id, workspace_id, speed, cursor, is_tight and (speed = 'prompt' and answered_at > lately) is not true as is_doubtful
+            from hookspin.lanes
             where subscription_id = any (lane_ids) and (not has_more or cursor >= recent_id)
-                and (speed = 'prompt' or (failures = 0 and doubtful_slots > 0))
-            order by row_number() over (partition by workspace_id), failures, share, cursor desc offset 0
+                and (speed = 'prompt' or (failures = 0 and not only_prompt))
+            order by row_number() over (partition by workspace_id), is_doubtful, failures, share, cursor desc offset 0
         ) as lane
         where (
             select true from hookspin.claims
-            where subscription_id = lane.subscription_id and run_id is not null and (leased_at < lately or speed <> 'prompt') limit 1
-        ) is null
+            where subscription_id = lane.subscription_id and run_id is not null and (leased_at < lately or is_doubtful or speed <> 'prompt') limit 1
+        ) is null and (not is_doubtful or (select count(*) from hookspin.ready_deliveries(workspace_id, subscription_id, cursor, '{}', few)) < few)
         limit greatest(room / hookspin.first_share(), 1)
     );
 end $$;
@@ -87,8 +90,8 @@ declare
 begin
     claims := array[]::hookspin.claim[];
     more := false;
-    turns := hookspin.quiet_turns(lane_ids, room,
-        case when not is_trying then 16 when busy_slots < max_slots - reserve / 2 then 1 else 0 end, hookspin.clock());
+    turns := hookspin.quiet_turns(
+        lane_ids, room, is_tight => is_trying or busy_slots > max_slots - 2 * reserve, only_prompt => busy_slots >= max_slots - reserve / 2);
     loop
         if turns <> '{}' then
             taken := hookspin.claim_turns(run_id, turns, room, row_budget);

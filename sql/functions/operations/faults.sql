@@ -18,7 +18,8 @@ begin
         select only_row from hookspin.run_fault
         where failed_at > at + interval '1 second' or failed_at <= case
             when cause = 'pooler' then at - interval '1 minute'
-            when cause = 'database' and was_recording and not has_recorded then '-infinity'
+            -- Results that could not be recorded are tried again only after their lease.
+            when cause = 'database' and was_recording then case when has_recorded then at - hookspin.lease_duration() end
             else greatest(run_started_at, at - interval '2 seconds')
         end
         for update skip locked

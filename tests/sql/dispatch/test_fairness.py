@@ -148,6 +148,20 @@ def test_endpoints_that_hang_one_after_another_leave_room_for_a_prompt_one(db, w
     assert [attempt.event_id for attempt in worker.exchange(slots=256, flying=flying)] == [event]
 
 
+def test_prompt_endpoints_that_all_begin_to_hang_leave_room_for_a_quiet_one(db, worker):
+    subscribe(db)
+    crowd(db, 120, 1)
+    publish(db)
+    worker.drain()
+    db.advance(2)
+    flying = []
+    for workspace in db.column("select workspace_id from hookspin.subscriptions where url ~ 'crowd'"):
+        publish_many(db, 30, workspace)
+        flying += worker.exchange(slots=256, flying=flying)
+    event = publish(db)
+    assert [attempt.event_id for attempt in worker.exchange(slots=256, flying=flying)] == [event]
+
+
 def test_new_endpoints_and_one_slow_answer_do_not_wait_behind_those_that_hang(db, worker):
     crowd(db, 60, 8)
     hanging = []
