@@ -27,6 +27,7 @@ class Deployment:
         self.app = app
         self.db = app.db
         self.cli = cli
+        self._is_baseline = self.db.one("select to_regclass('hookspin.claims') is null")
         self._waker: Process | None = None
 
     def subscribe(self, group: Group, name: str, workspaces: int = 1, each: int = 1) -> list[str]:
@@ -84,8 +85,13 @@ class Deployment:
         return time_arrivals(group, events, lambda: self.app.publish(body, EVENT_TYPE, workspace), self.meter())
 
     def _has_queue(self, workspaces: Sequence[str]) -> bool:
-        first = "select id from hookspin.queue where workspace_id = name order by id limit 1"
-        return bool(self.db.one(f"select count(({first})) from unnest(%s::text[]) as name", [workspaces]))
+        """Retries do not count. The last release moves what is in flight to a stage of its own."""
+        due = """select from unnest(%s::text[]) as name, lateral (
+            select from hookspin.queue where stage = 'ready' and workspace_id = name order by subscription_id limit 1
+        ) as ready"""
+        if self._is_baseline:
+            due += " union all select from hookspin.queue where stage = 'leased'"
+        return bool(self.db.one(f"select exists ({due})", [workspaces]))
 
 
 @contextlib.contextmanager

@@ -21,7 +21,7 @@ begin
         string_agg('$' || place, ', ' order by place) as passed
     into inputs from unnest(target.proargnames, target.proargtypes::oid[]) with ordinality as input (name, type, place);
     select coalesce(string_agg(format('out %I %s', attname, atttypid::regtype), ', ' order by attnum), 'out result text') as declared,
-        string_agg(quote_ident(attname), ', ' order by attnum) as names
+        string_agg(format('%1$I := returned.%1$I;', attname), ' ' order by attnum) as assignments
     into outputs from pg_type join pg_attribute on attrelid = typrelid where pg_type.oid = target.prorettype;
 
     perform hookspin.install_define(format(
@@ -40,12 +40,17 @@ end $body$ $definer$,
     perform hookspin.install_define(format(
 $procedure$create or replace procedure hookspin.call_%s(hookspin.time_limit, application_name text, worker_key_ids text[], %s%s)
 language plpgsql as $body$
+declare
+    returned %s;
 begin
     call hookspin.begin_call(application_name);
-    %s hookspin.worker_%1$s(%5$sworker_key_ids);
+    returned := hookspin.worker_%1$s(%5$sworker_key_ids);
+    %6$s
 end $body$ $procedure$,
         target.proname, inputs.declared, outputs.declared,
-        coalesce('select * into ' || outputs.names || ' from', 'result :='), inputs.converted
+        case when outputs.assignments is null then 'text' else target.prorettype::regtype::text end,
+        -- Selecting from the function instead would write a large result to a temporary file.
+        inputs.converted, coalesce(outputs.assignments, 'result := returned;')
     ));
 end $$;
 

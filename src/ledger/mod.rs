@@ -88,7 +88,8 @@ impl Ledger {
             sql += &format!(", {name} => ${}", parameters.len());
         }
         sql.extend(columns.iter().map(|name| format!(", {name} => null")));
-        self.session.row(&(sql + ")"), &parameters)
+        let row = self.session.rows(&(sql + ")"), &parameters)?.pop();
+        row.ok_or_else(LedgerError::unknown_schema)
     }
 }
 

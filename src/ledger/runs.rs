@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Argument, AsJson, DbValue, Ledger, LedgerError, SCHEMA_VERSION, arguments};
+use super::{Argument, AsJson, DbValue, Ledger, LedgerError, Parameter, SCHEMA_VERSION, arguments};
 
 /// A subscription as it stood when its deliveries were claimed.
 #[derive(Deserialize)]
@@ -176,8 +176,45 @@ impl Ledger {
             "more",
             "has_backlog",
         ];
-        read_work(self.call_for_row(function, arguments, &COLUMNS)?)
-            .ok_or_else(LedgerError::unknown_schema)
+        let row = self.call_for_row(function, arguments, &COLUMNS)?;
+        let mut work = read_work(row).ok_or_else(LedgerError::unknown_schema)?;
+        self.load_large_bodies(&mut work.claims)?;
+        Ok(work)
+    }
+
+    /// Fills in the bodies that are empty, which no JSON is. An event that was erased has none, and is left out.
+    fn load_large_bodies(&self, claims: &mut [Claim]) -> Result<(), LedgerError> {
+        let deliveries = claims.iter_mut().flat_map(|claim| &mut claim.deliveries);
+        let missing: Vec<_> = deliveries
+            .filter(|delivery| delivery.body.is_empty())
+            .collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let (workspace_ids, event_ids): (Vec<_>, Vec<_>) = missing
+            .iter()
+            .map(|delivery| {
+                (
+                    delivery.lease.subscription.workspace_id.clone(),
+                    delivery.event_id.clone(),
+                )
+            })
+            .unzip();
+        let rows = self.session.rows(
+            "select * from hookspin.worker_load_bodies($1, $2)",
+            &[workspace_ids.parameter(), event_ids.parameter()],
+        )?;
+        for (delivery, mut row) in missing.into_iter().zip(rows) {
+            if let Some(DbValue::Str(body)) = row.pop() {
+                delivery.body = body;
+            }
+        }
+        for claim in claims {
+            claim
+                .deliveries
+                .retain(|delivery| !delivery.body.is_empty());
+        }
+        Ok(())
     }
 }
 
@@ -209,7 +246,6 @@ fn read_work(mut row: Vec<DbValue>) -> Option<Work> {
         .zip(event_ids.into_iter().zip(bodies));
     for subscription in serde_json::from_str::<Vec<Subscription>>(&claims).ok()? {
         let subscription = Rc::new(subscription);
-        // An event that was erased has no body, and is left out.
         let deliveries = columns.by_ref().take(subscription.count).filter_map(
             |((delivery_id, slots), (event_id, body))| {
                 let lease = Lease {
@@ -220,7 +256,7 @@ fn read_work(mut row: Vec<DbValue>) -> Option<Work> {
                 Some(Delivery {
                     lease,
                     event_id: event_id?,
-                    body: body?,
+                    body: body.unwrap_or_default(),
                 })
             },
         );

@@ -37,11 +37,11 @@ impl Session {
     }
 
     /// The statement must yield a row: on Spin 4, a query that yields none never returns.
-    pub fn row(
+    pub fn rows(
         &self,
         sql: &str,
         parameters: &[ParameterValue],
-    ) -> Result<Vec<DbValue>, LedgerError> {
+    ) -> Result<Vec<Vec<DbValue>>, LedgerError> {
         let mut ended_sessions = 0;
         loop {
             let connection = match self
@@ -53,9 +53,9 @@ impl Session {
                 None => self.connect()?,
             };
             let error: LedgerError = match connection.query(sql, parameters) {
-                Ok(mut result) => {
+                Ok(result) => {
                     self.held.replace(Some((connection, Instant::now())));
-                    return result.rows.pop().ok_or_else(LedgerError::unknown_schema);
+                    return Ok(result.rows);
                 }
                 Err(error) => error.into(),
             };

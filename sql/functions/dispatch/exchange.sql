@@ -1,20 +1,21 @@
 -- The run loop's one statement: it records results, then claims for the run's free slots.
 
--- `claims` is a JSON array, and the arrays hold their deliveries in the same order. `more` says that
+-- `claims` is a JSON array, and the arrays hold their deliveries in the same order, with null for a large body.
+-- `more` says that
 -- another exchange at once may do more; `has_backlog`, that work is waiting for results to make room.
 create type hookspin.work as (
     claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean, has_backlog boolean
 );
 
 -- All that sending claims takes. Their lanes are locked, so the URLs and secrets are current.
-create or replace function hookspin.load_work(claims hookspin.claim[]) returns hookspin.work
+create or replace function hookspin.load_work(claims hookspin.claim[], more boolean, has_backlog boolean) returns hookspin.work
 language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
     lease_ms constant integer := extract(epoch from hookspin.lease_duration()) * 1000;
-    work hookspin.work;
+    described_claims text;
 begin
-    select json_agg(described) into work.claims from unnest(claims) as claim, lateral (
+    select json_agg(described) into described_claims from unnest(claims) as claim, lateral (
         select id, workspace_id, contract, url, sealed_headers, capture_responses,
             claim.lease, lease_ms, claim.is_slow, cardinality(claim.delivery_ids) as count,
             (select budget_ms from hookspin.contracts where name = contract),
@@ -23,13 +24,30 @@ begin
             ) as sealed_secrets
         from hookspin.subscriptions where id = claim.subscription_id offset 0
     ) as described;
-    select array_agg(delivery_id::text), array_agg(event_id::text), array_agg(size),
-        array_agg((select body from hookspin.events where workspace_id = delivery.workspace_id and id = event_id))
-    into work.delivery_ids, work.event_ids, work.slots, work.bodies
-    from (
-        select workspace_id, unnest(delivery_ids) as delivery_id, unnest(event_ids) as event_id, unnest(slots) as size from unnest(claims)
-    ) as delivery;
-    return work;
+    return (
+        select (
+            described_claims, array_agg(delivery_id::text), array_agg(event_id::text),
+            array_agg((
+                select body from hookspin.events
+                where workspace_id = delivery.workspace_id and id = event_id and octet_length(body) <= 4096
+            )),
+            array_agg(size), more, has_backlog
+        )::hookspin.work
+        from (
+            select workspace_id, unnest(delivery_ids) as delivery_id, unnest(event_ids) as event_id, unnest(slots) as size from unnest(claims)
+        ) as delivery
+    );
+end $$;
+
+-- The bodies that were too large for `work`, which each function on its way out copies whole. Rows
+-- are sent one by one, so this has no procedure around it. An event that was erased gives null.
+create or replace function hookspin.worker_load_bodies(workspace_ids text[], event_ids text[]) returns setof text
+language plpgsql security definer set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+begin
+    perform hookspin.require_worker(null);
+    return query
+        select (select body from hookspin.events where workspace_id = wanted.workspace and id = wanted.event::uuid)
+        from unnest(workspace_ids, event_ids) as wanted (workspace, event);
 end $$;
 
 -- The run has `max_slots` and is using `busy_slots`, `slow_slots` of them for slow endpoints. When
@@ -116,7 +134,7 @@ begin
         perform hookspin.save_run(run, claims, results || expired, at);
     end if;
     if claims <> '{}' then
-        work := hookspin.load_work(claims);
+        return hookspin.load_work(claims, more, has_backlog);
     end if;
     work.more := more;
     work.has_backlog := has_backlog;

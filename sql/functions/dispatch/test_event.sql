@@ -37,7 +37,7 @@ begin
     perform hookspin.enqueue(workspace_id, array[(delivery_id, event_id, subscription_id, 1, null, null, 0, 0, true)::hookspin.new_delivery], at);
     claim := (subscription_id, workspace_id, gen_random_uuid(), array[delivery_id], array[event_id], array[1], true, false, allowed.rate_seconds);
     perform hookspin.open_claims(null, array[claim], at);
-    return hookspin.load_work(array[claim]);
+    return hookspin.load_work(array[claim], false, false);
 end $$;
 
 create or replace function hookspin.get_test_result(workspace_id text, delivery_id uuid) returns json
