@@ -13,7 +13,7 @@ begin
     perform pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     callers_settings := (
         select jsonb_object_agg(name, current_setting(name))
-        from unnest('{lock_timeout, client_min_messages, check_function_bodies, quote_all_identifiers, role}'::text[]) as name
+        from unnest('{lock_timeout, client_min_messages, check_function_bodies, quote_all_identifiers, jit, role}'::text[]) as name
     );
     -- Publishers queue behind a lock that is being waited for. This is also shorter than the
     -- deadlock timeout, so the migration is the one that gives way.
@@ -22,6 +22,8 @@ begin
     -- A body may mention a function that comes later.
     set local check_function_bodies = off;
     set local quote_all_identifiers = off;
+    -- Compiling a query on the catalog takes far longer than running it.
+    set local jit = off;
 
     gives_up_at := clock_timestamp() + interval '2 minutes';
     loop

@@ -48,7 +48,7 @@ begin
     %6$s
 end $body$ $procedure$,
         target.proname, inputs.declared, outputs.declared,
-        case when outputs.assignments is null then 'text' else target.prorettype::regtype::text end,
+        case when outputs.assignments is null then 'pg_catalog.text' else target.prorettype::regtype::text end,
         -- Selecting from the function instead would write a large result to a temporary file.
         inputs.converted, coalesce(outputs.assignments, 'result := returned;')
     ));

@@ -1,6 +1,7 @@
 """What a tenant feels of its neighbours."""
 
 import time
+from typing import Literal
 
 from driver import seed
 from driver.cases import draining
@@ -11,12 +12,15 @@ from driver.measures import Drain, Latency
 from driver.report import at_most
 from driver.traffic import Delay
 
+Behaviour = Delay | Literal["disabled"]
+
 # How they answer, how many workspaces there are, and what each has queued.
-NEIGHBOURS: dict[str, tuple[Delay, int, int]] = {
+NEIGHBOURS: dict[str, tuple[Behaviour, int, int]] = {
     "30 workspaces that answer after 10 s": (10_000, 30, 500),
     "500 healthy workspaces with 120,000 queued": (0, 500, 240),
     "5,000 failing subscriptions": ("fail", 5000, 20),
     "300 workspaces that hang": ("hang", 300, 50),
+    "700 that are disabled with 1,000 queued each": ("disabled", 700, 1000),
 }
 
 
@@ -63,10 +67,12 @@ def beside_backlog(lab: Lab) -> None:
     lab.report.add(f"A tenant's p99 beside one with {count:,} due", latency.p99, "ms", at_most(250), note=note)
 
 
-def _latency_beside(lab: Lab, delay: Delay, workspaces: int, events_each: int, is_baseline: bool) -> Latency:
-    crowd, steady = lab.receiver.group(delay_ms=delay), lab.receiver.group()
+def _latency_beside(lab: Lab, behaviour: Behaviour, workspaces: int, events_each: int, is_baseline: bool) -> Latency:
+    crowd, steady = lab.receiver.group(delay_ms=0 if behaviour == "disabled" else behaviour), lab.receiver.group()
     with deploy(lab, is_baseline=is_baseline) as hookspin:
         seed.due(hookspin.db, hookspin.subscribe(crowd, "neighbour", lab.size(workspaces)), events_each)
+        if behaviour == "disabled":
+            hookspin.db.execute("update hookspin.subscriptions set state = 'disabled', disabled_reason = 'requested'")
         [workspace] = hookspin.subscribe(steady, "neighbour-25-quiet")
         settle(hookspin.db)
         hookspin.wake()
@@ -75,7 +81,7 @@ def _latency_beside(lab: Lab, delay: Delay, workspaces: int, events_each: int, i
 
 
 def beside_crowds(lab: Lab) -> None:
-    """a quiet tenant beside crowds that are slow, busy, failing or hanging, from the first second on"""
+    """a quiet tenant beside crowds that are slow, busy, failing, hanging or disabled, from the first second on"""
     for name, crowd in NEIGHBOURS.items():
         latency = _latency_beside(lab, *crowd, is_baseline=False)
         theirs = (
