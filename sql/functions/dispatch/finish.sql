@@ -89,7 +89,10 @@ begin
     reason := hookspin.stop_reason(facts.subscription);
     if reason is not null then
         -- Cancelling can wait, so it leaves part of the budget for lanes that have something to send.
-        how_many := greatest(how_many - hookspin.batch_size() / 4, 0);
+        how_many := how_many - hookspin.batch_size() / 4;
+        if how_many <= 0 then
+            return 0;
+        end if;
         handled := hookspin.cancel_queued(facts.subscription, reason, how_many);
         update hookspin.lanes set ready_at = null, wakes_at = null, has_more = false where subscription_id = lane_id and handled < how_many;
         return handled;

@@ -99,6 +99,10 @@ begin
             busy_slots := busy_slots + taken.slots;
             slow_slots := slow_slots + taken.slow_slots;
             row_budget := taken.row_budget;
+            -- With the budget spent, more passes would only meet more lanes that are being cancelled.
+            if passes > 0 and taken.slots = 0 and row_budget <= hookspin.batch_size() / 4 then
+                passes := 6;
+            end if;
             if round > 0 and taken.cut_after is not null then
                 cursors[round] := taken.cut_after;
             end if;
