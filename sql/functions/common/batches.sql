@@ -3,3 +3,9 @@ create or replace function hookspin.batch_size() returns integer
 language sql immutable as $$
     select 1000
 $$;
+
+-- The part of an exchange's row budget that cancelling leaves for claims.
+create or replace function hookspin.claim_reserve() returns integer
+language sql immutable as $$
+    select hookspin.batch_size() / 4
+$$;

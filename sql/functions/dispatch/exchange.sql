@@ -1,8 +1,8 @@
 -- The run loop's one statement: it records results, then claims for the run's free slots.
 
 -- `claims` is a JSON array, and the arrays hold their deliveries in the same order, with null for a large body.
--- `more` says that
--- another exchange at once may do more; `has_backlog`, that work is waiting for results to make room.
+-- `more` says that another exchange at once may do more; `has_backlog`, that work is waiting for
+-- results to make room.
 create type hookspin.work as (
     claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean, has_backlog boolean
 );

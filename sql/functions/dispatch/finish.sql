@@ -89,7 +89,7 @@ begin
     reason := hookspin.stop_reason(facts.subscription);
     if reason is not null then
         -- Cancelling can wait, so it leaves part of the budget for lanes that have something to send.
-        how_many := how_many - hookspin.batch_size() / 4;
+        how_many := how_many - hookspin.claim_reserve();
         if how_many <= 0 then
             return 0;
         end if;

@@ -81,6 +81,7 @@ declare
     -- However many endpoints hang, they get half of the slots, and another quarter for one first try each.
     half constant integer := (max_slots + 1) / 2;
     is_trying constant boolean := slow_slots >= half;
+    max_passes constant integer := 6;
     room integer := (max_slots - busy_slots + 3) / 4;
     turns hookspin.turn[];
     round integer := 0;
@@ -100,16 +101,16 @@ begin
             slow_slots := slow_slots + taken.slow_slots;
             row_budget := taken.row_budget;
             -- With the budget spent, more passes would only meet more lanes that are being cancelled.
-            if passes > 0 and taken.slots = 0 and row_budget <= hookspin.batch_size() / 4 then
-                passes := 6;
+            if passes > 0 and taken.slots = 0 and row_budget <= hookspin.claim_reserve() then
+                passes := max_passes;
             end if;
             if round > 0 and taken.cut_after is not null then
                 cursors[round] := taken.cut_after;
             end if;
         end if;
         -- A lane may have less than its turn allows, so a round can take several passes.
-        if passes = 0 or passes = 6 then
-            more := more or passes = 6;
+        if passes = 0 or passes = max_passes then
+            more := more or passes = max_passes;
             exit when round = 3 or (round = 0 and not hookspin.has_ready_lanes());
             round := round + 1;
             passes := 0;
@@ -125,6 +126,6 @@ begin
         passes := case when turns <> '{}' or next.after_workspace <> cursors[round] then passes + 1 else 0 end;
         cursors[round] := next.after_workspace;
     end loop;
-    more := more or row_budget <= hookspin.batch_size() / 4;
+    more := more or row_budget <= hookspin.claim_reserve();
     has_backlog := round > 0 and hookspin.has_ready_lanes();
 end $$;
