@@ -20,16 +20,16 @@ create or replace view hookspin.deliveries as
 select id, workspace_id, event_id, subscription_id, replay_count, due_at, ending, finished_at,
     attempt_count + (ending is null and sent_at is not null)::integer as attempt_count,
     case when ending is null and sent_at is not null then 'leased' else stage end as stage,
-    sent_at, duration_ms, status, case when status is not null then 'success'::hookspin.category end as category
+    sent_at, duration_ms, status, case when status is not null then 'success'::hookspin.category end as category, resends
 from (
     select id, workspace_id, event_id, subscription_id, attempt_count, replay_count,
         stage, due_at, null::hookspin.ending as ending, null::timestamptz as finished_at,
         (select leased_at from hookspin.claims where subscription_id = queue.subscription_id and queue.id = any (delivery_ids)) as sent_at,
-        null::integer as duration_ms, null::smallint as status
+        null::integer as duration_ms, null::smallint as status, null::smallint as resends
     from hookspin.queue
     union all
     select id, workspace_id, event_id, subscription_id, attempt_count, replay_count,
-        null::hookspin.stage, null::timestamptz, ending, finished_at, sent_at, duration_ms, status
+        null::hookspin.stage, null::timestamptz, ending, finished_at, sent_at, duration_ms, status, resends
     from hookspin.finished
 ) as delivery;
 
@@ -52,10 +52,10 @@ from hookspin.deliveries as delivery;
 
 create or replace view hookspin.attempt_info as
 select delivery_id, number, cycle, started_at, attempts.duration_ms, attempts.category::text, attempts.status,
-    workspace_id as delivery_workspace_id
+    workspace_id as delivery_workspace_id, coalesce(attempts.resends, 0) as resends
 from hookspin.attempts join hookspin.deliveries on id = delivery_id
 union all
-select id, attempt_count, replay_count, sent_at, duration_ms, category::text, status, workspace_id
+select id, attempt_count, replay_count, sent_at, duration_ms, category::text, status, workspace_id, coalesce(resends, 0)
 from hookspin.deliveries where sent_at is not null;
 
 create or replace view hookspin.replay_info as

@@ -1,6 +1,6 @@
 //! Spin variables, read when they are first needed and checked as they are read.
 
-use std::{fmt, ops::RangeInclusive, sync::OnceLock, time::Duration};
+use std::{fmt, num::NonZero, ops::RangeInclusive, sync::OnceLock, time::Duration};
 
 pub use hookspin_api::Egress;
 use hookspin_api::{
@@ -8,7 +8,10 @@ use hookspin_api::{
     unquoted,
 };
 
-use crate::{destination::Exemptions, host};
+use crate::{
+    destination::{Exemptions, entries_of},
+    host,
+};
 
 const MOST_KEYS: usize = 4;
 
@@ -59,7 +62,17 @@ pub fn egress() -> Result<Egress, ConfigError> {
     }
 }
 
-pub fn exempt_origins() -> Result<Exemptions, ConfigError> {
+pub fn exemptions() -> Result<Exemptions, ConfigError> {
+    const NAME: &str = "allowed_ports";
+    let mut exemptions = exempt_origins()?;
+    exemptions.ports = entries_of(&text(NAME))
+        .map(|port| port.parse().map(NonZero::get))
+        .collect::<Result<_, _>>()
+        .map_err(|_| ConfigError::new(NAME, "must list port numbers, such as 8443,9443"))?;
+    Ok(exemptions)
+}
+
+fn exempt_origins() -> Result<Exemptions, ConfigError> {
     const NAME: &str = "exempt_origins";
     let origins = text(NAME);
     if origins.is_empty() {

@@ -51,6 +51,21 @@ impl Destination {
         )
     }
 
+    /// Names the same origin in other words, for which the host keeps other connections.
+    /// Only HTTP/2 needs that, since only there does a connection outlive a request that timed out.
+    pub fn respell(&mut self) {
+        if !self.is_https() {
+            return;
+        }
+        let port = self.authority().rsplit_once(':').map(|(_, port)| port);
+        let (at, addition) = match port.filter(|port| !port.ends_with(']')) {
+            Some(port) => (self.path_at - port.len(), "0"),
+            None => (self.path_at, ":443"),
+        };
+        self.text.insert_str(at, addition);
+        self.path_at += addition.len();
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
     }
@@ -104,7 +119,7 @@ impl fmt::Display for Refusal {
             Self::Fragment => "the URL must not have a fragment",
             Self::Query => "under this contract the URL must not have a query string",
             Self::NotHttps => "the URL must use https",
-            Self::Port => "the URL must use port 443",
+            Self::Port => "the URL must use port 443, or another that the operator allows",
             Self::IpAddress => "the URL must name its host, not give an IP address",
             Self::BadName => "the URL's host is not a valid DNS name",
             Self::SpecialUseName => {
@@ -114,9 +129,14 @@ impl fmt::Display for Refusal {
     }
 }
 
-/// Origins that the operator has excused from the rules on scheme, host and port.
+/// What the operator has excused from the rules.
 #[derive(Clone, Debug, Default)]
-pub struct Exemptions(Vec<ExemptOrigin>);
+pub struct Exemptions {
+    /// These need follow no rule on scheme, host or port.
+    origins: Vec<ExemptOrigin>,
+    /// Public names may use these as well as 443.
+    pub ports: Vec<u16>,
+}
 
 #[derive(Clone, Debug)]
 struct ExemptOrigin {
@@ -127,8 +147,7 @@ struct ExemptOrigin {
 impl Exemptions {
     /// Reads origins such as `http://127.0.0.1:*`, separated by commas or spaces.
     pub fn parse(list: &str) -> Result<Self, String> {
-        list.split(|c: char| c == ',' || c.is_whitespace())
-            .filter(|entry| !entry.is_empty())
+        entries_of(list)
             .enumerate()
             .map(|(index, entry)| {
                 ExemptOrigin::parse(entry).ok_or_else(|| {
@@ -139,20 +158,22 @@ impl Exemptions {
                 })
             })
             .collect::<Result<_, _>>()
-            .map(Self)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+            .map(|origins| Self { origins, ports: Vec::new() })
     }
 
     fn cover(&self, url: &Url) -> bool {
-        self.0.iter().any(|exempt| {
+        self.origins.iter().any(|exempt| {
             exempt.url.scheme() == url.scheme()
                 && exempt.url.host() == url.host()
                 && (exempt.any_port || exempt.url.port() == url.port())
         })
     }
+}
+
+/// The entries of a list that commas or spaces separate.
+pub fn entries_of(list: &str) -> impl Iterator<Item = &str> {
+    let entries = list.split(|c: char| c == ',' || c.is_whitespace());
+    entries.filter(|entry| !entry.is_empty())
 }
 
 impl ExemptOrigin {
@@ -184,7 +205,7 @@ pub fn check(
         return Err(Refusal::Query);
     }
     if !exemptions.cover(&url) {
-        check_public_https(&url)?;
+        check_public_https(&url, &exemptions.ports)?;
     }
     // The parser would escape an apostrophe, and a signed query must arrive as it was given.
     let query = text
@@ -224,7 +245,7 @@ fn parse(text: &str) -> Result<Url, Refusal> {
     Ok(url)
 }
 
-fn check_public_https(url: &Url) -> Result<(), Refusal> {
+fn check_public_https(url: &Url, ports: &[u16]) -> Result<(), Refusal> {
     if url.scheme() != "https" {
         return Err(Refusal::NotHttps);
     }
@@ -247,8 +268,8 @@ fn check_public_https(url: &Url) -> Result<(), Refusal> {
         return Err(Refusal::SpecialUseName);
     }
     match url.port() {
-        Some(_) => Err(Refusal::Port),
-        None => Ok(()),
+        Some(port) if !ports.contains(&port) => Err(Refusal::Port),
+        _ => Ok(()),
     }
 }
 

@@ -78,6 +78,10 @@ pub struct Attempt {
     pub status: Option<i16>,
     /// The start of a failed response, if the subscription captures them. Null for operators.
     pub response: Option<String>,
+    /// Where a redirect pointed, if the subscription captures responses. Null for operators.
+    pub location: Option<String>,
+    /// How often the request went again because its connection broke at once.
+    pub resends: u8,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -17,6 +17,9 @@ pub const MOST_HEADER_BYTES: usize = 8 * 1024;
 pub const MOST_RETRIES: usize = 24;
 pub const LONGEST_RETRY_SECONDS: i32 = 86_400;
 pub const MOST_IN_FLIGHT: i32 = 1000;
+/// A lease of 60 s must cover the attempt and its recording.
+pub const LONGEST_TIMEOUT_SECONDS: i32 = 55;
+pub const MOST_BATCH_EVENTS: i32 = 1000;
 pub const LARGEST_RATE_COUNT: i32 = 1_000_000;
 pub const LONGEST_RATE_SECONDS: i32 = 3600;
 

@@ -7,12 +7,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::limits::{
     LARGEST_RATE_COUNT, LONGEST_DESCRIPTION, LONGEST_RATE_SECONDS, LONGEST_RETRY_SECONDS,
-    MOST_EVENT_TYPES, MOST_IN_FLIGHT, MOST_RETRIES,
+    LONGEST_TIMEOUT_SECONDS, MOST_BATCH_EVENTS, MOST_EVENT_TYPES, MOST_IN_FLIGHT, MOST_RETRIES,
 };
 
 pub type Headers = BTreeMap<String, String>;
 
-/// At most `count` attempts start in any `perSeconds`.
+/// At most `count` requests start in any `perSeconds`.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct RateLimit {
@@ -20,6 +20,14 @@ pub struct RateLimit {
     pub count: i32,
     #[schemars(range(min = 1, max = LONGEST_RATE_SECONDS))]
     pub per_seconds: i32,
+}
+
+/// Events that are due go together, up to `maxEvents` and 1 MiB in one request.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Batch {
+    #[schemars(range(min = 1, max = MOST_BATCH_EVENTS))]
+    pub max_events: i32,
 }
 
 /// Declares the two request bodies that hold every setting. Serde's `flatten` would do the same,
@@ -66,7 +74,7 @@ settings! {
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = MOST_EVENT_TYPES))]
     event_types: Option<Option<Vec<String>>>,
-    /// Whether events with the same ordering key arrive one at a time, in order.
+    /// Whether events with the same ordering key arrive in order, one request at a time.
     #[serde(skip_serializing_if = "Option::is_none")]
     ordered: Option<bool>,
     /// Headers for every request, stored sealed. They replace all earlier ones.
@@ -81,9 +89,16 @@ settings! {
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = MOST_IN_FLIGHT))]
     max_in_flight: Option<Option<i32>>,
-    /// Whether to keep the first 1 KiB of each failed response.
+    /// Whether to keep the first 1 KiB of each failed response, and where a redirect points.
     #[serde(skip_serializing_if = "Option::is_none")]
     capture_responses: Option<bool>,
+    /// How long an attempt may take. Null means 15. The host's limit on a run may allow less than the maximum.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = LONGEST_TIMEOUT_SECONDS))]
+    timeout_seconds: Option<Option<i32>>,
+    /// Makes every body `{"events": [{"id", "type", "timestamp", "payload"}, …]}`. Null sends each payload alone.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    batch: Option<Option<Batch>>,
 }
 
 /// For `Option<Option<T>>` fields, which tell a null (clear it) from an absent field (keep it).

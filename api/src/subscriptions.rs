@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use uuid::Uuid;
 
-use crate::{Lenient, RateLimit, limits::LONGEST_GRACE_SECONDS};
+use crate::{Batch, Lenient, RateLimit, limits::LONGEST_GRACE_SECONDS};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -29,6 +29,12 @@ pub struct Subscription<Contract> {
     pub rate_limit: Option<RateLimit>,
     pub max_in_flight: Option<i32>,
     pub capture_responses: bool,
+    /// Null means the contract's.
+    pub timeout_seconds: Option<i32>,
+    #[serde(deserialize_with = "lenient")]
+    pub batch: Option<Batch>,
+    /// Set while nothing is sent because the endpoint has answered 429 or 503.
+    pub resting_until: Option<DateTime<Utc>>,
     /// When the failures began, if nothing has succeeded since.
     pub failing_since: Option<DateTime<Utc>>,
     /// Set while a failing endpoint gets one attempt at a time.
@@ -89,7 +95,9 @@ pub struct TestResult {
     pub duration_ms: Option<u32>,
 }
 
-fn lenient<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<RateLimit>, D::Error> {
-    let limit = Option::<Lenient<RateLimit>>::deserialize(deserializer)?;
-    Ok(limit.map(|limit| limit.known))
+fn lenient<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    let setting = Option::<Lenient<T>>::deserialize(deserializer)?;
+    Ok(setting.map(|setting| setting.known))
 }

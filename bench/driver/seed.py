@@ -19,7 +19,7 @@ with times as materialized (
     select hookspin.new_event_id(at), at, workspace_id, 'standard',
         case when number %% 1000 = 1 then %(rare_type)s else %(type)s end, %(body)s
     from times
-    returning id, created_at, workspace_id, hookspin.slots_for(body) as slots
+    returning id, created_at, workspace_id, (octet_length(body) + 131071) / 131072 as slots
 ), owed as materialized (
     select hookspin.delivery_id(published.id, subscriptions.id) as id, published.id as event_id,
         subscriptions.id as subscription_id, published.created_at, workspace_id, published.slots

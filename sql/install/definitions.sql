@@ -51,7 +51,10 @@ declare
     trigger constant text[] := regexp_match(statement, '^create or replace trigger ([a-z_]+) [^.]* on (hookspin[.][a-z_]+)');
 begin
     if statement ~ '^create (type|domain) ' then
-        if obj_description(to_regtype(name), 'pg_type') is distinct from checksum then
+        if obj_description(to_regtype(name), 'pg_type') is distinct from checksum or exists (
+            -- It holds a type that has just been replaced.
+            select from pg_type join pg_attribute on attrelid = typrelid where pg_type.oid = to_regtype(name) and atttypid::regtype::text ~ 'retired_'
+        ) then
             perform hookspin.install_retire('type', name, to_regtype(name)) where to_regtype(name) is not null;
             execute statement;
         end if;

@@ -37,6 +37,11 @@ create function hookspin.install_migration(number integer, statements text) retu
 language plpgsql as $$
 begin
     if not exists (select from hookspin.migrations where version = number) then
+        -- A publisher reads this table before it writes to the queue. Stopping it here keeps it from
+        -- holding one of the two while the migration holds the other.
+        if statements ~ 'hookspin[.]queue' and to_regclass('hookspin.subscriptions') is not null then
+            lock table hookspin.subscriptions;
+        end if;
         execute statements;
         insert into hookspin.migrations (version) values (number);
     end if;
@@ -58,14 +63,15 @@ end $$;
 create function hookspin.install_online_step(statement text, is_batch boolean) returns void
 language plpgsql as $$
 declare
+    unfinished constant text := hookspin.unfinished_index(statement);
     moved bigint;
 begin
     if not is_batch then
-        if hookspin.unfinished_index(statement) is not null then
-            execute 'drop index ' || hookspin.unfinished_index(statement);
+        if unfinished is not null then
+            execute 'drop index ' || unfinished;
         end if;
         -- Even when it has nothing to do, `create index` would wait for publishers.
-        if to_regclass('hookspin.' || substring(statement, 'if not exists ([a-z0-9_]+)')) is null then
+        if hookspin.index_made_by(statement) is null then
             execute regexp_replace(statement, ' concurrently', '');
         end if;
         return;

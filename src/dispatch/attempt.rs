@@ -1,41 +1,59 @@
-//! One attempt: prepare it, send it, and name what happened.
+//! One request: sign it, send it, and name what happened.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime};
 
+use sha2::{Digest, Sha256};
+
+use super::endpoint::Endpoint;
 use super::{pace, retry_after};
-use crate::destination::{self, Destination, Exemptions};
-use crate::host::outbound::{Fault, Finished, InFlight, Request};
-use crate::ledger::runs::{Claim, Failure, Lease, Outcome, Subscription};
-use crate::secrets::{Keyring, Purpose};
-use crate::signing::{Contract, Header, Key, Message};
+use crate::destination::Exemptions;
+use crate::host::outbound::{self, Fault, Finished, InFlight};
+use crate::ledger::work::{Claim, Failure, Lease, Outcome, Request};
+use crate::secrets::Keyring;
+use crate::signing::Message;
 
-const USER_AGENT: &str = concat!("Hookspin/", env!("CARGO_PKG_VERSION"));
 const CAPTURED_BYTES: usize = 1024;
+/// A connection that breaks this soon was most likely being closed as the request left.
+const AT_ONCE: Duration = Duration::from_secs(2);
+const MOST_RESENDS: u8 = 2;
+/// Nothing waits for a request that has taken this long.
+const LONGEST_AWAITED: Duration = Duration::from_secs(1);
 
-/// Turns claims into requests, and replies into outcomes.
+/// Turns requests into outcomes.
 pub struct Sender {
     keyring: Keyring,
     exemptions: Exemptions,
-    in_flight: InFlight<Lease>,
+    /// When every attempt must have ended.
+    deadline: Instant,
+    /// The monotonic clock and the wall clock at one moment, which spares reading both for each request.
+    clocks: (Instant, SystemTime),
+    /// That of the last claim seen.
+    endpoint: Option<(Rc<Claim>, Result<Rc<Endpoint>, Failure>)>,
+    in_flight: InFlight<Attempt>,
     /// Kept until the ledger has taken them.
     pub outcomes: Vec<Outcome>,
 }
 
-/// What the attempts of one claim share.
-struct Endpoint {
-    contract: Contract,
-    destination: Destination,
-    keys: Vec<Key>,
-    headers: Vec<Header>,
+struct Attempt {
+    lease: Lease,
+    endpoint: Rc<Endpoint>,
+    message_id: String,
+    /// Kept only while it may be sent again.
+    body: Option<String>,
+    budget: Duration,
+    started: Instant,
+    resends: u8,
 }
 
 impl Sender {
-    pub fn new(keyring: Keyring, exemptions: Exemptions) -> Self {
+    pub fn new(keyring: Keyring, exemptions: Exemptions, deadline: Instant) -> Self {
         Self {
             keyring,
             exemptions,
+            deadline,
+            clocks: (Instant::now(), SystemTime::now()),
+            endpoint: None,
             in_flight: InFlight::default(),
             outcomes: Vec::new(),
         }
@@ -45,145 +63,141 @@ impl Sender {
         self.in_flight.len()
     }
 
-    /// The slots that attempts under way hold: all of them, and those of slow endpoints.
-    pub fn busy_slots(&self) -> (u32, u32) {
-        self.in_flight.tags().fold((0, 0), |(all, slow), lease| {
-            (
-                all + lease.slots,
-                slow + lease.slots * u32::from(lease.subscription.is_slow),
-            )
-        })
+    /// The leases of the requests under way.
+    pub fn leases(&self) -> impl Iterator<Item = &Lease> {
+        self.in_flight.tags().map(|attempt| &attempt.lease)
     }
 
-    /// Starts every attempt of a claim that was asked for at `asked_at`.
-    pub fn send(&mut self, claim: Claim, asked_at: Instant) {
-        let subscription: &Rc<Subscription> = &claim.subscription;
-        let endpoint = match self.prepare(subscription) {
-            Ok(endpoint) => endpoint,
-            Err(failure) => {
-                let leases = claim.deliveries.into_iter().map(|delivery| delivery.lease);
-                self.outcomes
-                    .extend(leases.map(|lease| failed(lease, failure, Duration::ZERO)));
-                return;
-            }
+    /// How many results that other work waits for are here, and how many should come soon.
+    pub fn urgent_results(&self, now: Instant) -> (usize, usize) {
+        let here = self.outcomes.iter().filter(|it| it.lease.claim.is_urgent);
+        let is_awaited =
+            |it: &&Attempt| it.lease.claim.is_urgent && now - it.started < LONGEST_AWAITED;
+        (
+            here.count(),
+            self.in_flight.tags().filter(is_awaited).count(),
+        )
+    }
+
+    /// Starts a request whose claim was asked for at `asked_at`.
+    pub fn send(&mut self, request: Request, asked_at: Instant) {
+        let Request {
+            lease,
+            event_ids,
+            body: Some(body),
+        } = request
+        else {
+            // Its workspace was erased, and its claim too.
+            return;
         };
-        let budget = Duration::from_millis(subscription.budget_ms);
-        let lease_term = Duration::from_millis(subscription.lease_ms);
-        let timestamp = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        for delivery in claim.deliveries {
-            let now = Instant::now();
-            if !pace::lease_covers(lease_term, now - asked_at + budget) {
-                return;
-            }
-            let message = Message {
-                event_id: &delivery.event_id,
-                timestamp,
-                body: delivery.body.as_bytes(),
-            };
-            let mut headers = endpoint.contract.sign(&endpoint.keys, &message);
-            headers.extend_from_slice(&endpoint.headers);
-            let request = Request {
-                destination: &endpoint.destination,
-                headers,
-                body: message.body,
-                budget,
-                keep_bytes: if subscription.capture_responses {
-                    CAPTURED_BYTES
-                } else {
-                    0
-                },
-            };
-            self.outcomes.extend(
-                self.in_flight
-                    .start(delivery.lease, request, now)
-                    .map(outcome_of),
-            );
+        let endpoint = match self.endpoint_of(&lease.claim) {
+            Ok(endpoint) => endpoint,
+            Err(failure) => return self.outcomes.push(Outcome::new(lease, Err(failure))),
+        };
+        let now = Instant::now();
+        if now - self.clocks.0 > Duration::from_secs(1) {
+            self.clocks = (now, SystemTime::now());
         }
+        let budget = Duration::from_millis(lease.claim.budget_ms).min(self.deadline - now);
+        let lease_term = Duration::from_millis(lease.claim.lease_ms);
+        if budget.is_zero() || !pace::lease_covers(lease_term, now - asked_at + budget) {
+            return;
+        }
+        let attempt = Attempt {
+            message_id: match lease.claim.batch_size {
+                Some(_) => format!("batch_{}", hex::encode(&Sha256::digest(event_ids)[..16])),
+                None => event_ids,
+            },
+            lease,
+            endpoint,
+            body: None,
+            budget,
+            started: now,
+            resends: 0,
+        };
+        self.start(attempt, body, now);
     }
 
     pub fn wait(&mut self, timeout: Duration) {
-        self.outcomes
-            .extend(self.in_flight.wait(timeout).into_iter().map(outcome_of));
-    }
-
-    fn prepare(&self, subscription: &Subscription) -> Result<Endpoint, Failure> {
-        let contract =
-            Contract::named(&subscription.contract).ok_or(Failure::MissingConfiguration)?;
-        // The rules may have changed since the URL was stored.
-        let destination =
-            destination::check(&subscription.url, contract.allows_query(), &self.exemptions)
-                .map_err(|_| Failure::DestinationRejected)?;
-        let (keys, headers) = self
-            .unseal(contract, subscription)
-            .ok_or(Failure::MissingConfiguration)?;
-        Ok(Endpoint {
-            contract,
-            destination,
-            keys,
-            headers,
-        })
-    }
-
-    fn unseal(
-        &self,
-        contract: Contract,
-        subscription: &Subscription,
-    ) -> Option<(Vec<Key>, Vec<Header>)> {
-        let open = |purpose: Purpose, sealed: &str| {
-            self.keyring
-                .open(&subscription.workspace_id, purpose, sealed)
-        };
-        let key = |sealed: &String| contract.key(&open(Purpose::Secret, sealed)?).ok();
-        // An old secret that does not open must not keep the current one from signing.
-        let (current, old) = subscription.sealed_secrets.split_last()?;
-        let keys: Vec<Key> = old.iter().filter_map(key).chain([key(current)?]).collect();
-        let mut headers: Vec<Header> = vec![
-            ("content-type".into(), "application/json".into()),
-            ("user-agent".into(), USER_AGENT.into()),
-        ];
-        if let Some(sealed) = &subscription.sealed_headers {
-            let custom: BTreeMap<String, String> =
-                serde_json::from_str(&open(Purpose::Headers, sealed)?).ok()?;
-            headers.extend(
-                custom
-                    .into_iter()
-                    .map(|(name, value)| (name, value.into_bytes())),
-            );
+        for finished in self.in_flight.wait(timeout) {
+            self.finish(finished);
         }
-        Some((keys, headers))
     }
-}
 
-fn outcome_of(finished: Finished<Lease>) -> Outcome {
-    let Finished {
-        tag: lease,
-        reply,
-        elapsed,
-    } = finished;
-    match reply {
-        Ok(response) => {
-            let is_captured = lease.subscription.capture_responses && response.status >= 300;
-            Outcome {
-                lease,
-                elapsed,
-                result: Ok(response.status),
-                retry_after_seconds: response
-                    .retry_after
-                    .and_then(|value| retry_after::seconds(&value, SystemTime::now())),
-                response: is_captured.then(|| as_storable_text(&response.body_start)),
+    fn endpoint_of(&mut self, claim: &Rc<Claim>) -> Result<Rc<Endpoint>, Failure> {
+        self.endpoint.take_if(|(last, _)| !Rc::ptr_eq(last, claim));
+        let (_, endpoint) = self.endpoint.get_or_insert_with(|| {
+            let endpoint = Endpoint::of(claim, &self.keyring, &self.exemptions);
+            (Rc::clone(claim), endpoint.map(Rc::new))
+        });
+        endpoint.clone()
+    }
+
+    fn start(&mut self, mut attempt: Attempt, body: String, now: Instant) {
+        let wall_clock = self.clocks.1 + (now - self.clocks.0);
+        let since_epoch = wall_clock.duration_since(SystemTime::UNIX_EPOCH);
+        let message = Message {
+            event_id: &attempt.message_id,
+            timestamp: since_epoch.unwrap_or_default().as_secs(),
+            body: body.as_bytes(),
+        };
+        let request = outbound::Request {
+            destination: &attempt.endpoint.destination,
+            headers: attempt.endpoint.headers_for(&message),
+            body: message.body,
+            budget: attempt.budget.saturating_sub(now - attempt.started),
+            keep_bytes: match attempt.lease.claim.capture_responses {
+                true => CAPTURED_BYTES,
+                false => 0,
+            },
+        };
+        let call = outbound::Call::start(request, now);
+        // A request that holds no slot has no claim on memory.
+        if attempt.endpoint.contract.may_resend()
+            && attempt.resends < MOST_RESENDS
+            && attempt.lease.slots > 0
+        {
+            attempt.body = Some(body);
+        }
+        match call {
+            Ok(call) => self.in_flight.push(attempt, call),
+            Err(fault) => self.finish(Finished {
+                tag: attempt,
+                reply: Err(fault),
+                at: now,
+            }),
+        }
+    }
+
+    fn finish(&mut self, finished: Finished<Attempt>) {
+        let Finished {
+            tag: mut attempt,
+            reply,
+            at,
+        } = finished;
+        let elapsed = (at - attempt.started).min(attempt.budget);
+        if matches!(reply, Err(Fault::Broken))
+            && elapsed < AT_ONCE.min(attempt.budget / 2)
+            && let Some(body) = attempt.body.take()
+        {
+            attempt.resends += 1;
+            return self.start(attempt, body, at);
+        }
+        let status = reply.as_ref().map(|response| response.status);
+        let is_captured = attempt.lease.claim.capture_responses && status.is_ok_and(|it| it >= 300);
+        let mut outcome = Outcome::new(attempt.lease, status.map_err(|&fault| failure_of(fault)));
+        outcome.elapsed = elapsed;
+        outcome.resends = attempt.resends;
+        if let Ok(response) = reply {
+            outcome.retry_after_seconds = response
+                .retry_after
+                .and_then(|value| retry_after::seconds(&value, SystemTime::now()));
+            if is_captured {
+                outcome.response = Some(as_storable_text(&response.body_start));
+                outcome.location = response.location.as_deref().map(as_storable_text);
             }
         }
-        Err(fault) => failed(lease, failure_of(fault), elapsed),
-    }
-}
-
-fn failed(lease: Lease, failure: Failure, elapsed: Duration) -> Outcome {
-    Outcome {
-        lease,
-        elapsed,
-        result: Err(failure),
-        retry_after_seconds: None,
-        response: None,
+        self.outcomes.push(outcome);
     }
 }
 
@@ -192,7 +206,7 @@ fn failure_of(fault: Fault) -> Failure {
         Fault::Timeout => Failure::Timeout,
         Fault::Network => Failure::Network,
         Fault::Tls => Failure::Tls,
-        Fault::Protocol => Failure::ProtocolError,
+        Fault::Broken | Fault::Protocol => Failure::ProtocolError,
         Fault::Dns => Failure::DnsUnavailable,
         Fault::Prohibited => Failure::DestinationRejected,
         // A mistyped allowlist looks just like a forbidden host, so a denial must not be final.
@@ -200,7 +214,7 @@ fn failure_of(fault: Fault) -> Failure {
     }
 }
 
-/// Postgres refuses NUL in text, and one such response would fail its whole batch.
+/// Postgres refuses NUL in text, and one such response would fail its whole exchange.
 fn as_storable_text(bytes: &[u8]) -> String {
     let mut text = String::from_utf8_lossy(bytes).replace('\0', "\u{fffd}");
     text.truncate(text.floor_char_boundary(CAPTURED_BYTES));

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::config::{self, Egress};
 use crate::destination::Destination;
 use crate::fault::{self, Cause};
-use crate::host::outbound::{Fault, InFlight, Request};
+use crate::host::outbound::{Call, Fault, InFlight, Request};
 
 const UNGUARDED: &str = "the runtime does not block private addresses, so nothing is sent: start it with \
     `spin up --runtime-config-file runtime-config.toml`, or set the egress variable to allowlist and \
@@ -33,8 +33,11 @@ fn probe() -> Option<Fault> {
         keep_bytes: 0,
     };
     let mut in_flight = InFlight::default();
-    let finished = in_flight.start((), request, Instant::now());
-    finished.or_else(|| in_flight.drain().pop())?.reply.err()
+    match Call::start(request, Instant::now()) {
+        Ok(call) => in_flight.push((), call),
+        Err(fault) => return Some(fault),
+    }
+    in_flight.drain().pop()?.reply.err()
 }
 
 fn judge(egress: &Egress, refusal: Option<Fault>) -> Result<(), &'static str> {

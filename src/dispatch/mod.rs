@@ -1,11 +1,12 @@
 //! Sending what is due.
 //!
 //! A *run* is one call of the component. It repeats an *exchange*, one statement that records the
-//! outcomes it holds and claims deliveries for its free *slots*, and starts each claimed attempt at
-//! once. It decides nothing about retries, and whatever it forgets the ledger recovers.
+//! outcomes it holds and claims deliveries for its free *slots*, and starts the claimed
+//! requests. It decides nothing about retries, and whatever it forgets the ledger recovers.
 
 mod attempt;
 mod egress;
+mod endpoint;
 mod pace;
 mod retry_after;
 mod run;
@@ -55,15 +56,11 @@ pub fn send_test_event(
     subscription_id: impl ToString,
 ) -> Result<String, LedgerError> {
     check_egress()?;
-    let mut sender = sender()?;
     let asked_at = Instant::now();
-    let claim = ledger.lease_test_event(workspace_id, subscription_id.to_string())?;
-    let delivery = claim
-        .deliveries
-        .first()
-        .ok_or_else(LedgerError::unknown_schema)?;
-    let delivery_id = delivery.lease.delivery_id.clone();
-    sender.send(claim, asked_at);
+    let mut sender = sender(asked_at + config::run_time()?)?;
+    let request = ledger.lease_test_event(workspace_id, subscription_id.to_string())?;
+    let delivery_id = request.lease.delivery_id.clone();
+    sender.send(request, asked_at);
     while sender.in_flight() > 0 {
         sender.wait(Duration::MAX);
     }
@@ -71,8 +68,18 @@ pub fn send_test_event(
     Ok(delivery_id)
 }
 
-fn sender() -> Result<Sender, ConfigError> {
-    Ok(Sender::new(Keyring::load()?, config::exempt_origins()?))
+/// The longest budget that a run is sure to give an attempt in full.
+pub fn longest_attempt() -> Result<Duration, ConfigError> {
+    Ok(pace::max_budget(config::run_time()?, pace::YOUTH))
+}
+
+fn sender(ends_at: Instant) -> Result<Sender, ConfigError> {
+    let deadline = ends_at - pace::CLOSING_TIME;
+    Ok(Sender::new(
+        Keyring::load()?,
+        config::exemptions()?,
+        deadline,
+    ))
 }
 
 fn log(counts: Counts, elapsed: Duration, egress: Option<Egress>, error: Option<&Fault>) {

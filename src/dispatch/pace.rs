@@ -1,16 +1,20 @@
-//! When a run makes its next exchange.
+//! When a run makes its next exchange, and how much it asks for.
 //!
-//! An exchange costs about the same for a few deliveries as for many. So a run with a backlog gathers
-//! most of its results first, and a quiet run makes each exchange at once.
+//! An exchange costs Postgres about the same for one delivery as for hundreds. So a run pauses between
+//! exchanges unless work waits for its results, and under a backlog it claims more than it can start at once.
 
 use std::time::Duration;
 
 /// Kept at the end of a run, and of a lease, for recording results.
-const CLOSING_TIME: Duration = Duration::from_secs(3);
-/// How long a run with a backlog waits for the rest of its results.
-const GATHERING_TIME: Duration = Duration::from_millis(30);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(4);
+pub const CLOSING_TIME: Duration = Duration::from_secs(3);
+/// For this long a run takes attempts of any budget, and cuts them to the time that it has.
+pub const YOUTH: Duration = Duration::from_secs(2);
+/// The longest that claimed requests wait for earlier ones to end.
+pub const LONGEST_QUEUEING: Duration = Duration::from_millis(150);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+/// How long one exchange's requests should take. A quiet tenant waits for them.
+const ROUND_TIME: Duration = Duration::from_millis(110);
 
 /// The longest budget of an attempt that may still be claimed.
 pub fn max_budget(run_time: Duration, elapsed: Duration) -> Duration {
@@ -27,31 +31,20 @@ pub fn lease_covers(lease_term: Duration, attempt_ends_after: Duration) -> bool 
     attempt_ends_after + CLOSING_TIME <= lease_term
 }
 
-/// What an exchange left for the run to do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outlook {
-    /// Another exchange at once may do more.
-    More,
-    /// Work is waiting for results to make room.
-    Backlog,
-    CaughtUp,
+/// The pause between exchanges, which grows while there is nothing to do.
+pub fn pause(idle_for: Duration) -> Duration {
+    (idle_for / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
 }
 
-impl Outlook {
-    /// The longest time to gather results. Polling slows down the longer there has been nothing to do.
-    pub fn longest_pause(self, idle_for: Duration, in_flight: usize) -> Duration {
-        match self {
-            Self::More => Duration::ZERO,
-            Self::Backlog if in_flight > 0 => GATHERING_TIME,
-            Self::CaughtUp if in_flight == 0 && idle_for.is_zero() => Duration::ZERO,
-            _ => (idle_for / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
-        }
-    }
+/// Whether the results that other work waits for end the pause: most of them have come.
+pub fn is_worth_recording(results: usize, awaited: usize) -> bool {
+    results > 0 && results >= 7 * awaited
+}
 
-    /// Whether results end the pause: all that the run waits for or, under a backlog, most.
-    pub fn is_worth_recording(self, results: usize, awaited: usize) -> bool {
-        results > 0 && (awaited == 0 || (self == Self::Backlog && results >= 7 * awaited))
-    }
+/// How many slots to claim beyond a run's own, when the last exchange's requests ended after `took`.
+pub fn ahead(slots: u32, requests: usize, took: Duration) -> u32 {
+    let in_a_round = requests as f64 * ROUND_TIME.div_duration_f64(took);
+    (in_a_round as u32).saturating_sub(slots).min(4 * slots)
 }
 
 #[cfg(test)]
@@ -72,7 +65,6 @@ mod tests {
 
     #[test]
     fn polling_slows_down_within_bounds() {
-        let pause = |idle_for| Outlook::CaughtUp.longest_pause(idle_for, 1);
         assert_eq!(
             (pause(Duration::ZERO), pause(seconds(60))),
             (SHORTEST_PAUSE, LONGEST_PAUSE)
@@ -80,10 +72,17 @@ mod tests {
     }
 
     #[test]
-    fn only_under_a_backlog_do_results_go_before_the_last_answer() {
-        assert!(Outlook::Backlog.is_worth_recording(20, 1));
-        assert!(!Outlook::CaughtUp.is_worth_recording(20, 1));
-        assert!(Outlook::CaughtUp.is_worth_recording(20, 0));
+    fn results_need_not_wait_for_the_last_answer() {
+        assert!(is_worth_recording(20, 1));
+        assert!(!is_worth_recording(20, 10));
+        assert!(!is_worth_recording(0, 0));
+    }
+
+    #[test]
+    fn a_run_claims_ahead_only_what_it_can_soon_send() {
+        assert_eq!(ahead(256, 200, ROUND_TIME), 0);
+        assert_eq!(ahead(256, 200, ROUND_TIME / 2), 144);
+        assert_eq!(ahead(256, 200, Duration::ZERO), 1024);
     }
 
     #[test]

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::attempt::Sender;
-use super::pace::Outlook;
 use super::{Counts, Mode, pace, sender};
 use crate::config;
 use crate::fault::Fault;
 use crate::ledger::runs::Capacity;
+use crate::ledger::work::Request;
 use crate::ledger::{Ledger, LedgerError};
 
 /// Long enough that a burst of publishes shares one run.
@@ -15,12 +15,22 @@ const SHORT_LINGER: Duration = Duration::from_millis(1250);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 const BETWEEN_PRUNE_CHECKS: Duration = Duration::from_secs(30);
 
+/// What an exchange did.
+#[derive(Default)]
+struct Round {
+    requests: usize,
+    /// Another exchange at once may do more.
+    more: bool,
+}
+
 /// Its times count from its start.
 pub struct Run<'a> {
     id: String,
     ledger: &'a Ledger,
     sender: Sender,
     slots: u32,
+    /// How many more slots to claim than it has, because requests are ending as fast as they start.
+    ahead_slots: u32,
     started: Instant,
     run_time: Duration,
     linger: Duration,
@@ -28,6 +38,8 @@ pub struct Run<'a> {
     /// The longest gap between exchanges, which show that the run lives.
     heartbeat: Duration,
     exchanged_at: Duration,
+    /// The quickest exchange so far, which is mostly the time to reach the database.
+    round_trip: Duration,
     /// When it last claimed or recorded anything.
     worked_at: Duration,
     prune_at: Duration,
@@ -37,8 +49,8 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn start(ledger: &'a Ledger, mode: Mode, started: Instant) -> Result<Option<Self>, Fault> {
-        let sender = sender()?;
         let (slots, run_time) = (config::max_in_flight()?, config::run_time()?);
+        let sender = sender(started + run_time)?;
         let linger = match mode {
             Mode::Linger => run_time,
             Mode::UntilIdle => Duration::ZERO,
@@ -54,12 +66,14 @@ impl<'a> Run<'a> {
             ledger,
             sender,
             slots,
+            ahead_slots: 0,
             started,
             run_time,
             linger: started.elapsed() + linger,
             longest_budget: Duration::from_millis(registered.longest_budget_ms),
             heartbeat: Duration::from_millis(registered.timeout_ms) * 3 / 5,
             exchanged_at: Duration::ZERO,
+            round_trip: Duration::MAX,
             worked_at: Duration::ZERO,
             prune_at: Duration::ZERO,
             fault: None,
@@ -84,18 +98,14 @@ impl<'a> Run<'a> {
             });
 
             match self.exchange(max_wait, counts) {
-                Ok(outlook) => {
+                Ok(round) => {
                     let is_pruning = claiming_time.is_some() && self.prune();
-                    let is_idle = self.sender.in_flight() == 0
-                        && self.sender.outcomes.is_empty()
-                        && outlook != Outlook::More;
-                    if is_idle && linger.is_zero() && !is_pruning {
+                    let is_idle = self.sender.in_flight() == 0 && self.sender.outcomes.is_empty();
+                    let has_more = round.more || is_pruning;
+                    if is_idle && linger.is_zero() && !has_more {
                         break;
-                    } else if !is_pruning || outlook == Outlook::Backlog {
-                        self.gather(outlook, now);
-                    } else {
-                        self.sender.wait(Duration::ZERO);
                     }
+                    self.gather(round.requests, has_more, is_idle, now);
                 }
                 Err(error) => {
                     let fault = self.fault.get_or_insert(error.into());
@@ -114,60 +124,132 @@ impl<'a> Run<'a> {
         &mut self,
         max_wait: Option<Duration>,
         counts: &mut Counts,
-    ) -> Result<Outlook, LedgerError> {
+    ) -> Result<Round, LedgerError> {
         let asked_at = self.started.elapsed();
         if max_wait.is_none()
             && self.sender.outcomes.is_empty()
             && asked_at < self.exchanged_at + self.heartbeat / 2
         {
-            return Ok(Outlook::CaughtUp);
+            return Ok(Round::default());
         }
-        let (busy_slots, slow_slots) = self.sender.busy_slots();
-        let capacity = max_wait.map(|max_wait| Capacity {
-            slots: self.slots,
-            busy_slots,
-            slow_slots,
-            idle_for: asked_at - self.worked_at,
-            max_wait,
-        });
+        let capacity = max_wait.map(|max_wait| self.capacity(asked_at, max_wait));
         let work =
             self.ledger
                 .exchange(Some(&self.id), &self.sender.outcomes, capacity.as_ref())?;
         self.exchanged_at = self.started.elapsed();
-        if !work.claims.is_empty() || !self.sender.outcomes.is_empty() {
+        self.round_trip = self.round_trip.min(self.exchanged_at - asked_at);
+        if !work.requests.is_empty() || !self.sender.outcomes.is_empty() {
             self.worked_at = self.exchanged_at;
         }
 
         for outcome in self.sender.outcomes.drain(..) {
-            match outcome.result {
-                Ok(200..300) => counts.succeeded += 1,
-                _ => counts.failed += 1,
-            }
+            *match outcome.result {
+                Ok(200..300) => &mut counts.succeeded,
+                _ => &mut counts.failed,
+            } += outcome.lease.claim.deliveries_in_a_request();
         }
-        for claim in work.claims {
-            counts.claimed += claim.deliveries.len() as u64;
-            self.sender.send(claim, self.started + asked_at);
+        for request in &work.requests {
+            counts.claimed += request.lease.claim.deliveries_in_a_request();
         }
-        Ok(match (work.more, work.has_backlog) {
-            (_, true) if self.sender.busy_slots().0 > self.slots / 4 => Outlook::Backlog,
-            (true, _) => Outlook::More,
-            (false, true) => Outlook::Backlog,
-            (false, false) => Outlook::CaughtUp,
-        })
+        let round = Round {
+            requests: work.requests.len(),
+            more: work.more,
+        };
+        let is_ahead = capacity.is_some_and(|capacity| capacity.ahead_slots > 0);
+        self.send(work.requests, self.started + asked_at, is_ahead)?;
+        Ok(round)
     }
 
-    /// Gathers outcomes until they are worth an exchange. A wait in the ledger counts towards the pause.
-    fn gather(&mut self, outlook: Outlook, asked_at: Duration) {
-        let idle_for = self.exchanged_at - self.worked_at;
-        let since = if idle_for.is_zero() {
-            self.started.elapsed()
-        } else {
-            asked_at
+    fn capacity(&self, now: Duration, max_wait: Duration) -> Capacity {
+        let (mut busy_slots, mut slow_slots, mut uncounted) = (0, 0, 0);
+        for lease in self.sender.leases() {
+            busy_slots += lease.slots;
+            slow_slots += lease.slots * u32::from(lease.claim.is_slow);
+            uncounted += u32::from(lease.slots == 0);
+        }
+        Capacity {
+            slots: self.slots,
+            busy_slots,
+            slow_slots,
+            ahead_slots: match busy_slots <= self.slots / 2 {
+                true => self.ahead_slots.saturating_sub(uncounted),
+                false => 0,
+            },
+            max_budget: (now > pace::YOUTH).then(|| pace::max_budget(self.run_time, now)),
+            idle_for: now - self.worked_at,
+            max_wait,
+        }
+    }
+
+    /// Starts requests. Those claimed ahead start as others end, which keeps the number of sockets down.
+    /// If the endpoints stall, the rest start all the same, and hold no slot so that they keep nobody waiting.
+    fn send(
+        &mut self,
+        mut requests: Vec<Request>,
+        asked_at: Instant,
+        is_ahead: bool,
+    ) -> Result<(), LedgerError> {
+        let most_slots = self.slots - self.slots / 4;
+        let room = |sender: &Sender| {
+            most_slots.saturating_sub(sender.leases().map(|lease| lease.slots).sum())
         };
-        let until = since + outlook.longest_pause(idle_for, self.sender.in_flight());
-        self.wait_until(until, |sender| {
-            outlook.is_worth_recording(sender.outcomes.len(), sender.in_flight())
+        let mut queueing_left = pace::LONGEST_QUEUEING;
+        let mut free_slots = if is_ahead {
+            room(&self.sender)
+        } else {
+            u32::MAX
+        };
+        while !requests.is_empty() {
+            let loaded = self.ledger.load_bodies(&mut requests)?;
+            for mut request in requests.drain(..loaded) {
+                if free_slots == 0 && !queueing_left.is_zero() {
+                    let began = self.started.elapsed();
+                    self.wait_until(began + queueing_left, |sender| room(sender) > 0);
+                    queueing_left = queueing_left.saturating_sub(self.started.elapsed() - began);
+                    free_slots = room(&self.sender);
+                }
+                if free_slots == 0 {
+                    request.lease.slots = 0;
+                }
+                free_slots = free_slots.saturating_sub(request.lease.slots);
+                self.sender.send(request, asked_at);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gathers outcomes until the next exchange.
+    fn gather(&mut self, requests: usize, has_more: bool, is_idle: bool, asked_at: Duration) {
+        let now = self.started.elapsed();
+        let (results, awaited) = self.sender.urgent_results(self.started + now);
+        let idle_for = self.exchanged_at - self.worked_at;
+        let pause = match (results + awaited, has_more) {
+            (0, true) => Duration::ZERO,
+            // The next exchange waits in the ledger. This keeps it from spinning on a lane that another holds.
+            (0, false) if is_idle => (idle_for / 4)
+                .min(pace::pause(idle_for))
+                .saturating_sub(now - asked_at),
+            // A distant database spaces exchanges by itself.
+            (0, false) => pace::pause(idle_for).saturating_sub(self.round_trip),
+            _ => pace::pause(idle_for),
+        };
+        let ends_when_idle = now >= self.linger;
+        let urgent_at = self.started + now;
+        let is_worth_recording = |sender: &Sender| {
+            let (results, awaited) = sender.urgent_results(urgent_at);
+            pace::is_worth_recording(results, awaited)
+        };
+        self.wait_until(now + pause, |sender| {
+            is_worth_recording(sender) || (ends_when_idle && !is_idle && sender.in_flight() == 0)
         });
+        self.ahead_slots = match is_worth_recording(&self.sender) {
+            true => pace::ahead(
+                self.slots,
+                requests,
+                self.started.elapsed() - self.exchanged_at,
+            ),
+            false => 0,
+        };
     }
 
     fn wait_until(&mut self, until: Duration, is_done: impl Fn(&Sender) -> bool) {

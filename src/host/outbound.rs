@@ -34,6 +34,7 @@ pub struct Request<'a> {
 pub struct Response {
     pub status: u16,
     pub retry_after: Option<Vec<u8>>,
+    pub location: Option<Vec<u8>>,
     pub body_start: Vec<u8>,
 }
 
@@ -43,6 +44,8 @@ pub enum Fault {
     Timeout,
     Network,
     Tls,
+    /// The connection closed, or gave something that is not HTTP. The host does not say which.
+    Broken,
     Protocol,
     Dns,
     /// The host's allowlist does not have the origin.
@@ -56,7 +59,7 @@ pub enum Fault {
 pub struct Finished<T> {
     pub tag: T,
     pub reply: Result<Response, Fault>,
-    pub elapsed: Duration,
+    pub at: Instant,
 }
 
 /// The requests under way, each with a tag of the caller's.
@@ -64,7 +67,7 @@ pub struct InFlight<T> {
     calls: Vec<(T, Call)>,
 }
 
-struct Call {
+pub struct Call {
     // Fields drop in order, and the host traps if a resource outlives its parent.
     signal: Pollable,
     stage: Stage,
@@ -102,27 +105,8 @@ impl<T> InFlight<T> {
         self.calls.iter().map(|(tag, _)| tag)
     }
 
-    /// Hands a request to the host. Returns it as finished if it could not even start.
-    pub fn start(&mut self, tag: T, request: Request, now: Instant) -> Option<Finished<T>> {
-        let (budget, keep_bytes) = (request.budget, request.keep_bytes);
-        match send(request) {
-            Ok(pending) => {
-                let call = Call {
-                    signal: pending.subscribe(),
-                    stage: Stage::Head(pending),
-                    started: now,
-                    budget,
-                    keep_bytes,
-                };
-                self.calls.push((tag, call));
-                None
-            }
-            Err(fault) => Some(Finished {
-                tag,
-                reply: Err(fault),
-                elapsed: Duration::ZERO,
-            }),
-        }
+    pub fn push(&mut self, tag: T, call: Call) {
+        self.calls.push((tag, call));
     }
 
     /// Waits until some request makes progress, for at most `timeout`. Returns those that finished.
@@ -163,12 +147,11 @@ impl<T> InFlight<T> {
                 };
             }
             if let Some(reply) = reply {
-                let (tag, call) = self.calls.swap_remove(index);
-                let elapsed = (now - call.started).min(call.budget);
+                let (tag, _) = self.calls.swap_remove(index);
                 finished.push(Finished {
                     tag,
                     reply,
-                    elapsed,
+                    at: now,
                 });
             }
         }
@@ -186,6 +169,19 @@ impl<T> InFlight<T> {
 }
 
 impl Call {
+    /// Hands a request to the host.
+    pub fn start(request: Request, now: Instant) -> Result<Self, Fault> {
+        let (budget, keep_bytes) = (request.budget, request.keep_bytes);
+        let pending = send(request)?;
+        Ok(Self {
+            signal: pending.subscribe(),
+            stage: Stage::Head(pending),
+            started: now,
+            budget,
+            keep_bytes,
+        })
+    }
+
     fn deadline(&self) -> Instant {
         match self.stage {
             Stage::Head(_) => self.started + self.budget + HOST_GRACE,

@@ -11,6 +11,7 @@ pub mod publish;
 pub mod runs;
 mod session;
 pub mod subscriptions;
+pub mod work;
 
 use chrono::{DateTime, Utc};
 use hookspin_api::CallerKind;
@@ -26,7 +27,7 @@ use crate::{
 };
 
 /// The highest migration that this build knows.
-pub const SCHEMA_VERSION: i32 = 5;
+pub const SCHEMA_VERSION: i32 = 6;
 
 /// A SQL function's parameter by name, and its value.
 type Argument = (&'static str, ParameterValue);

@@ -1,72 +1,11 @@
 //! The statements of a run.
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+use super::work::{Outcome, Request, Work, reports_of};
 use super::{Argument, AsJson, DbValue, Ledger, LedgerError, Parameter, SCHEMA_VERSION, arguments};
-
-/// A subscription as it stood when its deliveries were claimed.
-#[derive(Deserialize)]
-pub struct Subscription {
-    pub workspace_id: String,
-    pub id: String,
-    pub contract: String,
-    pub url: String,
-    pub budget_ms: u64,
-    /// Oldest first.
-    pub sealed_secrets: Vec<String>,
-    pub sealed_headers: Option<String>,
-    pub capture_responses: bool,
-    /// Its endpoint has not shown that it answers promptly.
-    pub is_slow: bool,
-    pub lease_ms: u64,
-    lease: String,
-    /// How many deliveries the claim has.
-    count: usize,
-}
-
-/// The leased deliveries of one subscription.
-pub struct Claim {
-    pub subscription: Rc<Subscription>,
-    pub deliveries: Vec<Delivery>,
-}
-
-pub struct Delivery {
-    pub lease: Lease,
-    pub event_id: String,
-    pub body: String,
-}
-
-/// The right to record one attempt's outcome.
-pub struct Lease {
-    pub subscription: Rc<Subscription>,
-    pub delivery_id: String,
-    pub slots: u32,
-}
-
-/// Why an attempt got no status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Failure {
-    Timeout,
-    Network,
-    Tls,
-    ProtocolError,
-    DnsUnavailable,
-    MissingConfiguration,
-    DestinationRejected,
-}
-
-pub struct Outcome {
-    pub lease: Lease,
-    pub elapsed: Duration,
-    pub result: Result<u16, Failure>,
-    pub retry_after_seconds: Option<u32>,
-    pub response: Option<String>,
-}
 
 #[derive(Deserialize)]
 pub struct Started {
@@ -83,18 +22,13 @@ pub struct Capacity {
     pub busy_slots: u32,
     /// Those of the busy slots that slow endpoints hold.
     pub slow_slots: u32,
+    /// How many more than `slots` it takes for prompt endpoints.
+    pub ahead_slots: u32,
+    /// The longest attempt that it has time for, or `None` if it takes any.
+    pub max_budget: Option<Duration>,
     pub idle_for: Duration,
     /// How long the ledger may wait for work before it answers.
     pub max_wait: Duration,
-}
-
-#[derive(Default)]
-pub struct Work {
-    pub claims: Vec<Claim>,
-    /// Another exchange at once may find more.
-    pub more: bool,
-    /// Work is waiting for results to make room.
-    pub has_backlog: bool,
 }
 
 impl Ledger {
@@ -134,6 +68,8 @@ impl Ledger {
                 max_slots => capacity.map(|room| room.slots.cast_signed()),
                 busy_slots => capacity.map(|room| room.busy_slots.cast_signed()),
                 slow_slots => capacity.map(|room| room.slow_slots.cast_signed()),
+                ahead_slots => capacity.map(|room| room.ahead_slots.cast_signed()),
+                max_budget_ms => capacity.and_then(|room| room.max_budget).map(milliseconds),
                 idle_ms => capacity.map(|room| milliseconds(room.idle_for)),
                 max_wait_ms => capacity.map(|room| milliseconds(room.max_wait)),
             ],
@@ -144,7 +80,7 @@ impl Ledger {
         &self,
         workspace_id: &str,
         subscription_id: String,
-    ) -> Result<Claim, LedgerError> {
+    ) -> Result<Request, LedgerError> {
         let mut leased = self.call_for_work(
             "lease_test_event",
             arguments![
@@ -154,7 +90,11 @@ impl Ledger {
                 subscription_id => subscription_id,
             ],
         )?;
-        leased.claims.pop().ok_or_else(LedgerError::unknown_schema)
+        self.load_bodies(&mut leased.requests)?;
+        leased
+            .requests
+            .pop()
+            .ok_or_else(LedgerError::unknown_schema)
     }
 
     /// Prunes one batch of old history, and returns whether more is due.
@@ -166,157 +106,36 @@ impl Ledger {
         self.call("end_run", arguments![run_id => run_id])
     }
 
-    fn call_for_work(&self, function: &str, arguments: Vec<Argument>) -> Result<Work, LedgerError> {
-        const COLUMNS: [&str; 7] = [
-            "claims",
-            "delivery_ids",
-            "event_ids",
-            "bodies",
-            "slots",
-            "more",
-            "has_backlog",
-        ];
-        let row = self.call_for_row(function, arguments, &COLUMNS)?;
-        let mut work = read_work(row).ok_or_else(LedgerError::unknown_schema)?;
-        self.load_large_bodies(&mut work.claims)?;
-        Ok(work)
-    }
-
-    /// Fills in the bodies that are empty, which no JSON is. An event that was erased has none, and is left out.
-    fn load_large_bodies(&self, claims: &mut [Claim]) -> Result<(), LedgerError> {
-        let deliveries = claims.iter_mut().flat_map(|claim| &mut claim.deliveries);
-        let missing: Vec<_> = deliveries
-            .filter(|delivery| delivery.body.is_empty())
+    /// Fills in the first few MiB of the bodies that `Work` left out, and returns how many requests
+    /// from the start now need nothing more. One whose events were erased stays without a body.
+    pub fn load_bodies(&self, requests: &mut [Request]) -> Result<usize, LedgerError> {
+        let missing: Vec<usize> = (0..requests.len())
+            .filter(|&index| requests[index].body.is_none())
             .collect();
         if missing.is_empty() {
-            return Ok(());
+            return Ok(requests.len());
         }
-        let (workspace_ids, event_ids): (Vec<_>, Vec<_>) = missing
-            .iter()
-            .map(|delivery| {
-                (
-                    delivery.lease.subscription.workspace_id.clone(),
-                    delivery.event_id.clone(),
-                )
-            })
+        let (workspace_ids, event_ids): (Vec<_>, Vec<_>) = (missing.iter())
+            .map(|&index| &requests[index])
+            .map(|it| (it.lease.claim.workspace_id.clone(), it.event_ids.clone()))
             .unzip();
         let rows = self.session.rows(
             "select * from hookspin.worker_load_bodies($1, $2)",
             &[workspace_ids.parameter(), event_ids.parameter()],
         )?;
-        for (delivery, mut row) in missing.into_iter().zip(rows) {
+        let ready = missing.get(rows.len()).copied();
+        for (index, mut row) in missing.into_iter().zip(rows) {
             if let Some(DbValue::Str(body)) = row.pop() {
-                delivery.body = body;
+                requests[index].body = Some(body);
             }
         }
-        for claim in claims {
-            claim
-                .deliveries
-                .retain(|delivery| !delivery.body.is_empty());
-        }
-        Ok(())
+        Ok(ready.unwrap_or(requests.len()))
     }
-}
 
-/// Reads a row of the SQL type `work`.
-fn read_work(mut row: Vec<DbValue>) -> Option<Work> {
-    use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Str};
-
-    let mut work = Work {
-        has_backlog: matches!(row.pop()?, Boolean(true)),
-        more: matches!(row.pop()?, Boolean(true)),
-        claims: Vec::new(),
-    };
-    if let DbNull = row.first()? {
-        return Some(work);
+    fn call_for_work(&self, function: &str, arguments: Vec<Argument>) -> Result<Work, LedgerError> {
+        let row = self.call_for_row(function, arguments, &Work::COLUMNS)?;
+        Work::read(row).ok_or_else(LedgerError::unknown_schema)
     }
-    let [
-        Str(claims),
-        ArrayStr(delivery_ids),
-        ArrayStr(event_ids),
-        ArrayStr(bodies),
-        ArrayInt32(slots),
-    ] = <[DbValue; 5]>::try_from(row).ok()?
-    else {
-        return None;
-    };
-    let mut columns = delivery_ids
-        .into_iter()
-        .zip(slots)
-        .zip(event_ids.into_iter().zip(bodies));
-    for subscription in serde_json::from_str::<Vec<Subscription>>(&claims).ok()? {
-        let subscription = Rc::new(subscription);
-        let deliveries = columns.by_ref().take(subscription.count).filter_map(
-            |((delivery_id, slots), (event_id, body))| {
-                let lease = Lease {
-                    subscription: Rc::clone(&subscription),
-                    delivery_id: delivery_id?,
-                    slots: slots?.unsigned_abs(),
-                };
-                Some(Delivery {
-                    lease,
-                    event_id: event_id?,
-                    body: body.unwrap_or_default(),
-                })
-            },
-        );
-        let deliveries = deliveries.collect();
-        work.claims.push(Claim {
-            subscription,
-            deliveries,
-        });
-    }
-    Some(work)
-}
-
-/// What attempts of one claim that ended alike have in common.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-struct Ending<'a> {
-    subscription_id: &'a str,
-    workspace_id: &'a str,
-    lease: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<u16>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    failure: Option<Failure>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    retry_after_seconds: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    response: Option<&'a str>,
-}
-
-#[derive(Serialize)]
-struct Report<'a> {
-    #[serde(flatten)]
-    ending: Ending<'a>,
-    delivery_ids: Vec<&'a str>,
-    durations_ms: Vec<i32>,
-}
-
-/// Grouping spares Postgres most of the JSON that it would have to parse.
-fn reports_of(outcomes: &[Outcome]) -> Vec<Report<'_>> {
-    let mut groups: BTreeMap<Ending, (Vec<&str>, Vec<i32>)> = BTreeMap::new();
-    for outcome in outcomes {
-        let subscription = &outcome.lease.subscription;
-        let ending = Ending {
-            subscription_id: &subscription.id,
-            workspace_id: &subscription.workspace_id,
-            lease: &subscription.lease,
-            status: outcome.result.ok(),
-            failure: outcome.result.err(),
-            retry_after_seconds: outcome.retry_after_seconds,
-            response: outcome.response.as_deref(),
-        };
-        let (delivery_ids, durations_ms) = groups.entry(ending).or_default();
-        delivery_ids.push(&outcome.lease.delivery_id);
-        durations_ms.push(milliseconds(outcome.elapsed));
-    }
-    let report = |(ending, (delivery_ids, durations_ms))| Report {
-        ending,
-        delivery_ids,
-        durations_ms,
-    };
-    groups.into_iter().map(report).collect()
 }
 
 fn milliseconds(duration: Duration) -> i32 {

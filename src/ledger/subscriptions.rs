@@ -57,6 +57,13 @@ impl Settings {
                 "capture_responses",
                 change.capture_responses.map(Value::from),
             ),
+            ("timeout_seconds", change.timeout_seconds.map(Value::from)),
+            (
+                "batch_events",
+                change
+                    .batch
+                    .map(|batch| batch.map(|batch| batch.max_events).into()),
+            ),
             ("header_names", header_names),
             ("sealed_headers", sealed_headers),
         ];

@@ -5,6 +5,7 @@ use super::{Key, Message, Scheme, text_key};
 pub const SCHEME: Scheme = Scheme {
     name: "automcp",
     allows_query: true,
+    may_resend: false,
     key_bytes: text_key,
     new_secret: hex::encode,
     header_names: &["automcp-signature"],

@@ -6,6 +6,7 @@ pub const SCHEME: Scheme = Scheme {
     name: "hermes",
     // A query could carry credentials.
     allows_query: false,
+    may_resend: false,
     key_bytes: text_key,
     new_secret: hex::encode,
     header_names: &[

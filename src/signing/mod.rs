@@ -25,6 +25,8 @@ pub struct Message<'a> {
 struct Scheme {
     name: &'static str,
     allows_query: bool,
+    /// Whether a request that meets a closing connection may go again within its attempt.
+    may_resend: bool,
     /// The key's bytes, or what is wrong with the secret.
     key_bytes: fn(&str) -> Result<Vec<u8>, String>,
     new_secret: fn([u8; 32]) -> String,
@@ -67,6 +69,10 @@ impl Contract {
 
     pub fn allows_query(self) -> bool {
         self.scheme().allows_query
+    }
+
+    pub fn may_resend(self) -> bool {
+        self.scheme().may_resend
     }
 
     pub fn new_secret(self, random: [u8; 32]) -> String {
@@ -116,11 +122,10 @@ fn text_key(secret: &str) -> Result<Vec<u8>, String> {
 }
 
 /// Headers that frame the request, or that the host refuses to send.
-const TRANSPORT_HEADERS: [&str; 16] = [
+const TRANSPORT_HEADERS: [&str; 14] = [
     "connection",
     "content-encoding",
     "content-length",
-    "content-type",
     "expect",
     "host",
     "http2-settings",
@@ -132,7 +137,6 @@ const TRANSPORT_HEADERS: [&str; 16] = [
     "trailer",
     "transfer-encoding",
     "upgrade",
-    "user-agent",
 ];
 
 pub fn check_custom_header(name: &str, value: &str) -> Result<(), String> {

@@ -17,6 +17,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 pub const SCHEME: Scheme = Scheme {
     name: "standard",
     allows_query: true,
+    may_resend: true,
     key_bytes,
     new_secret: |random| format!("{PREFIX}{}", BASE64.encode(random)),
     header_names: &["webhook-id", "webhook-timestamp", "webhook-signature"],

@@ -32,10 +32,16 @@ RULES = {
     "the head of an ordering key is not blocked": """
         select id from hookspin.queue
         where stage = 'blocked' and id = hookspin.head_of_key(subscription_id, ordering_key)""",
-    "only the head of an ordering key is in flight": """
-        select id from hookspin.queue
-        where id in (select unnest(delivery_ids) from hookspin.claims)
-            and hookspin.is_follower(subscription_id, ordering_key, id)""",
+    "an ordering key's deliveries in flight are the first in its order, under one claim": """
+        select subscription_id, ordering_key from (
+            select queue.subscription_id, ordering_key, lease, is_batch,
+                row_number() over (partition by queue.subscription_id, ordering_key order by cycle_attempts = 0, position)
+            from hookspin.queue
+            left join (select lease, is_batch, unnest(delivery_ids) as id from hookspin.claims) as leased using (id)
+            where ordering_key is not null
+        ) as keyed
+        where lease is not null group by 1, 2
+        having max(row_number) > count(*) or count(distinct lease) > 1 or (count(*) > 1 and not bool_and(is_batch))""",
 }
 
 

@@ -14,7 +14,7 @@ from support.database import Database
 WORKSPACE = "acme"
 KEY_ID = "test-key"
 
-EXCHANGE = "select * from hookspin.worker_exchange(%s, %s, %s, %s, %s, %s, %s, 0, %s)"
+EXCHANGE = "select * from hookspin.worker_exchange(%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)"
 
 DELIVERIES = """
 select id, event_id, subscription_id, workspace_id, coalesce(stage::text, 'finished') as stage, ending::text, due_at,
@@ -25,12 +25,12 @@ from hookspin.deliveries
 
 @dataclass(frozen=True)
 class Attempt:
-    """One claimed delivery, as the component is handed it."""
+    """One claimed request, as the component is handed it. A batch has its first delivery's id and no body."""
 
     workspace_id: str
     subscription_id: UUID
     delivery_id: UUID
-    event_id: UUID
+    event_ids: tuple[UUID, ...]
     lease: UUID
     body: str
     slots: int
@@ -38,11 +38,17 @@ class Attempt:
     budget_ms: int
     sealed_secrets: tuple[str, ...]
     is_slow: bool
+    is_urgent: bool
+    is_respelled: bool
+
+    @property
+    def event_id(self) -> UUID:
+        [event_id] = self.event_ids
+        return event_id
 
     def result(self, outcome: int | str = 200, **fields: object) -> dict[str, object]:
-        """The outcome is an HTTP status or a failure's category. Fields are `retry_after_seconds` and `response`."""
+        """The outcome is an HTTP status or a failure's category. Fields are others of the SQL type `report`."""
         return {
-            "workspace_id": self.workspace_id,
             "subscription_id": self.subscription_id,
             "delivery_ids": [self.delivery_id],
             "lease": self.lease,
@@ -58,11 +64,13 @@ def attempts_of(work: Any) -> list[Attempt]:
     leased = zip(*(column or [] for column in columns), strict=True)
     return [
         Attempt(
-            *(to["workspace_id"], UUID(to["id"]), UUID(delivery_id), UUID(event_id)),
-            *(UUID(to["lease"]), body, size, to["url"], to["budget_ms"], tuple(to["sealed_secrets"]), to["is_slow"]),
+            *(to["workspace_id"], UUID(to["subscription_id"]), UUID(delivery_id)),
+            tuple(map(UUID, event_ids.strip("{}").split(","))),
+            *(UUID(to["lease"]), body, size, to["url"], to["budget_ms"], tuple(to["sealed_secrets"])),
+            *(to["is_slow"], to["is_urgent"], to["is_respelled"]),
         )
         for to in json.loads(work.claims or "[]")
-        for delivery_id, event_id, body, size in itertools.islice(leased, to["count"])
+        for delivery_id, event_ids, body, size in itertools.islice(leased, to["requests"])
     ]
 
 
@@ -77,6 +85,9 @@ class Worker:
         [(started,)] = self.connection.execute("select hookspin.worker_begin_run(%s, %s, 27000, 0)", arguments)
         self.run_id: str = started["id"]
         self.more = False
+        self.idle_ms = 0
+        self.ahead_slots = 0
+        self.max_budget_ms: int | None = None
 
     def exchange(
         self,
@@ -89,7 +100,7 @@ class Worker:
         reports = json.dumps(list(results), default=str)
         room = [slots, sum(each.slots for each in flying), sum(each.slots for each in flying if each.is_slow)]
         arguments = [self.run_id, self.schema_version, self.key_ids, reports, *(room if slots else [None] * 3)]
-        [work] = self.connection.execute(EXCHANGE, [*arguments, max_wait_ms])
+        [work] = self.connection.execute(EXCHANGE, [*arguments, self.idle_ms, max_wait_ms, self.ahead_slots, self.max_budget_ms])
         self.more = bool(work.more)
         return attempts_of(work)
 
@@ -176,5 +187,5 @@ def only_delivery(db: Database, workspace: str = WORKSPACE) -> Any:
 
 def finish_unsent(db: Database, count: int | None = None) -> None:
     """Makes history quickly, by finishing the oldest queued deliveries as delivered."""
-    completion = "(workspace_id, array[id], 'delivered', hookspin.clock(), '{1}', 200)::hookspin.completion"
+    completion = "(workspace_id, array[id], 'delivered', hookspin.clock(), '{1}', 200, null)::hookspin.completion"
     db.execute(f"select hookspin.finish(array(select {completion} from hookspin.queue order by id limit %s))", [count])

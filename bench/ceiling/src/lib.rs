@@ -18,7 +18,7 @@ use std::io::Write;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use product::destination::{self, Exemptions};
-use product::host::outbound::{Finished, InFlight, Request};
+use product::host::outbound::{Call, Finished, InFlight, Request};
 use product::signing::{Contract, Message};
 use serde::Deserialize;
 use wasi::exports::http::incoming_handler::Guest;
@@ -86,8 +86,7 @@ fn send_all(order: &Order) -> usize {
                 budget: BUDGET,
                 keep_bytes: 0,
             };
-            let refused = in_flight.start((), request, now);
-            assert!(refused.is_none(), "the host refused a request");
+            in_flight.push((), Call::start(request, now).expect("a usable request"));
             sent += 1;
         }
         succeeded += in_flight

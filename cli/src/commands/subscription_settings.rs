@@ -1,7 +1,7 @@
 //! The options that creating and changing a subscription share.
 
 use anyhow::Result;
-use hookspin_api::{Headers, RateLimit, SubscriptionChange};
+use hookspin_api::{Batch, Headers, RateLimit, SubscriptionChange};
 
 use crate::env;
 use crate::failure::Kind;
@@ -23,15 +23,21 @@ pub struct Settings {
     /// The waits between attempts, such as 5s,5m,1h
     #[arg(long, value_name = "SPANS", value_delimiter = ',', value_parser = seconds)]
     retry_schedule: Option<Vec<u64>>,
-    /// The most attempts in a span, such as 100/1m
+    /// The most requests in a span, such as 100/1m
     #[arg(long, value_name = "COUNT/SPAN", value_parser = rate_limit)]
     rate_limit: Option<RateLimit>,
-    /// The most attempts under way at once
+    /// The most requests under way at once
     #[arg(long, value_name = "COUNT")]
     max_in_flight: Option<u32>,
-    /// Keep the first KiB of failed responses
+    /// Keep the first KiB of failed responses, and where redirects point
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     capture_responses: Option<bool>,
+    /// How long an attempt may take, such as 20s
+    #[arg(long, value_name = "SPAN", value_parser = seconds)]
+    timeout: Option<u64>,
+    /// Send up to this many events in one request, as {"events": [...]}
+    #[arg(long, value_name = "MAX_EVENTS")]
+    batch: Option<u32>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -41,6 +47,8 @@ pub enum Clearable {
     RetrySchedule,
     RateLimit,
     MaxInFlight,
+    Timeout,
+    Batch,
 }
 
 impl Clearable {
@@ -51,6 +59,8 @@ impl Clearable {
             Self::RetrySchedule => change.retry_schedule = Some(None),
             Self::RateLimit => change.rate_limit = Some(None),
             Self::MaxInFlight => change.max_in_flight = Some(None),
+            Self::Timeout => change.timeout_seconds = Some(None),
+            Self::Batch => change.batch = Some(None),
         }
     }
 }
@@ -72,6 +82,12 @@ impl Settings {
             rate_limit: self.rate_limit.map(Some),
             max_in_flight: self.max_in_flight.map(saturated).map(Some),
             capture_responses: self.capture_responses,
+            timeout_seconds: self.timeout.map(saturated).map(Some),
+            batch: self.batch.map(|count| {
+                Some(Batch {
+                    max_events: saturated(count),
+                })
+            }),
         })
     }
 }

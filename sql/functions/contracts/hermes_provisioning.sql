@@ -56,6 +56,6 @@ begin
         exit when hookspin.cancel_queued(subscription, 'authority_revoked', hookspin.batch_size()) = 0;
     end loop;
     update hookspin.queue set cancel_requested = true
-    where ctid = any (hookspin.queue_rows(subscription.workspace_id, (select delivery_ids from hookspin.in_flight(subscription.id))));
+    where ctid = any (hookspin.queue_rows(subscription.workspace_id, array(select hookspin.leased_deliveries(subscription.id))));
     update hookspin.subscriptions set agent_id = change_executor.agent_id where id = subscription.id;
 end $$;

@@ -30,13 +30,13 @@ language sql immutable as $$
     end
 $$;
 
--- The wait after a cycle's nth attempt. Retry-After can only lengthen it, and nothing passes 24 hours.
+-- The wait after a cycle's nth attempt, longer by the fraction `jitter`. Retry-After can only lengthen it, and nothing passes 24 hours.
 create or replace function hookspin.backoff(
     wait_seconds integer[], jitter double precision, attempt integer, retry_after_seconds bigint default null
 ) returns interval
-language sql volatile as $$
+language sql immutable as $$
     select make_interval(secs => least(
-        86400, greatest(0, wait_seconds[attempt] * (1 + jitter * random()), retry_after_seconds)
+        86400, greatest(0, wait_seconds[attempt] * (1 + jitter), retry_after_seconds)
     ))
 $$;
 

@@ -1,11 +1,12 @@
+-- What closed attempts say about their endpoints: each one's share and speed, its breaker, and whether
+-- to give up on it. Our own faults and failed tests say nothing about an endpoint.
+
 create or replace function hookspin.slow_answer() returns interval
 language sql immutable as $$
     select interval '1 second'
 $$;
 
--- What closed attempts say about their endpoints: each one's share and speed, its breaker, and whether
--- to give up on it. Our own faults say nothing about an endpoint. Their claims must still be stored.
--- Returns the lanes that are ready for a turn.
+-- The attempts' claims must still be stored. Returns the lanes that are ready for a turn.
 create or replace function hookspin.update_endpoints(results hookspin.result[], at timestamptz) returns uuid[]
 language plpgsql as $$
 declare
@@ -13,15 +14,13 @@ declare
     ready uuid[];
 begin
     for changed in
-        with batch as (
-            select subscription_id, coalesce(sum(count) filter (where status is not null), 0) as answered,
-                max(longest_ms) as longest_ms,
-                bool_or(category = 'success') as succeeded, bool_or(category <> 'success') as has_retries,
-                bool_or(category = 'timeout') as timed_out,
-                sum(count) filter (where is_failure) as failed, (array_agg(category) filter (where is_failure))[1] as category,
-                (array_agg(status) filter (where is_failure))[1] as status,
-                max(started_at) filter (where category = 'http_error' and status = 410) as gone_at
-            from unnest(results), lateral (select category not in ('success', 'missing_configuration', 'interrupted') as is_failure) as kind
+        with summary as (
+            select subscription_id, coalesce(sum(requests) filter (where category = 'success'), 0) as succeeded,
+                coalesce(sum(requests) filter (where status is not null and counts), 0) as answered,
+                max(longest_ms) filter (where counts) as longest_ms, bool_or(category <> 'success') as has_retries, bool_or(counts) as is_news,
+                bool_or(category = 'timeout' and counts) as timed_out, bool_or(hookspin.is_overload(status) and counts) as is_overloaded,
+                array_agg(result) filter (where counts and category not in ('success', 'missing_configuration', 'interrupted')) as failures
+            from (select result, result.*, category = 'success' or not is_test as counts from unnest(results) as result) as judged
             group by subscription_id
         ), updated as (
             update hookspin.lanes set
@@ -33,63 +32,86 @@ begin
                     else speed
                 end,
                 -- A share grows only as far as it is used, so a trickle does not earn a flood.
-                share = case when timed_out then greatest(hookspin.current_share(share, answered_at, at) / 2, 1) else least(
-                    hookspin.current_share(share, answered_at, at) + answered,
-                    greatest(hookspin.current_share(share, answered_at, at), hookspin.first_share(), 2 * (
-                        select sum(cardinality(delivery_ids)) from hookspin.claims where claims.subscription_id = lanes.subscription_id
-                    ))
-                ) end,
-                answered_at = case when answered > 0 then at else answered_at end,
-                failures = case when succeeded then 0 else failures + coalesce(failed, 0) end,
-                failing_since = case
-                    when succeeded then null
-                    when failed is null then failing_since
-                    -- After a week with no attempt, old failures are no evidence of an outage.
-                    when failed_at > at - interval '168 hours' then coalesce(failing_since, at)
-                    else at
+                share = case
+                    when timed_out or is_overloaded then greatest(hookspin.current_share(share, answered_at, at) / 2, 1)
+                    else least(hookspin.current_share(share, answered_at, at) + answered, greatest(
+                        hookspin.current_share(share, answered_at, at), hookspin.first_share(),
+                        2 * (select count from hookspin.in_flight(lanes.subscription_id))))
                 end,
-                failed_at = case when failed is null then failed_at else at end,
-                last_category = coalesce(category, last_category),
-                last_status = case when failed is null then last_status else status end
-            from batch
+                answered_at = case when answered > 0 then at else answered_at end,
+                pace_accepted = pace_accepted + succeeded,
+                failures = case when succeeded > 0 then 0 else lanes.failures end,
+                failing_since = case when succeeded = 0 then failing_since end
+            from summary
             -- An equality would let the planner walk all lanes and look each up among ours.
-            where lanes.subscription_id between batch.subscription_id and batch.subscription_id
-            returning lanes as lane, failed is not null as has_failed, gone_at
+            where lanes.subscription_id between summary.subscription_id and summary.subscription_id
+            returning lanes as lane, summary.failures, succeeded > 0 as has_succeeded, is_news
         )
         select * from updated where (lane).ready_at is not null or (lane).probe_at is not null
     loop
-        if changed.has_failed or (changed.lane).probe_at is not null then
-            perform hookspin.update_breaker(changed.lane, changed.has_failed, changed.gone_at, at);
+        if changed.failures is not null or (changed.is_news and (changed.lane).probe_at is not null) then
+            perform hookspin.count_failures(changed.lane, changed.failures, changed.has_succeeded, at);
         end if;
         ready := ready || (changed.lane).subscription_id;
     end loop;
     return ready;
 end $$;
 
-create or replace function hookspin.update_breaker(lane hookspin.lanes, has_failed boolean, gone_at timestamptz, at timestamptz)
+-- Notes an endpoint's failures and, where the contract allows, backs off from it or opens or closes its breaker.
+create or replace function hookspin.count_failures(lane hookspin.lanes, failures hookspin.result[], has_succeeded boolean, at timestamptz)
 returns void
 language plpgsql as $$
 declare
-    -- Waiting as long as the outage has lasted doubles the wait each time.
-    next_probe_at constant timestamptz := case when lane.failures >= 20 then
-        at + least(greatest(at - lane.failing_since, interval '5 seconds'), interval '5 minutes')
-    end;
-    subscription hookspin.subscriptions;
+    subscription constant hookspin.subscriptions := (
+        select subscription from hookspin.lane_facts(lane.subscription_id) where (contract).self_service);
+    failure hookspin.result;
+    refusals hookspin.result[];
     reason text;
 begin
-    select * into subscription from hookspin.subscriptions
-    where id = lane.subscription_id and (select self_service from hookspin.contracts where name = contract);
-    if not found then
-        return;
-    elsif next_probe_at is distinct from lane.probe_at then
-        update hookspin.lanes set probe_at = next_probe_at, ready_at = coalesce(ready_at, at) where subscription_id = lane.subscription_id;
+    foreach failure in array coalesce(failures, '{}') loop
+        if not has_succeeded then
+            lane.failures := lane.failures + failure.requests;
+            -- After a week with no attempt, old failures are no evidence of an outage.
+            lane.failing_since := coalesce(case when lane.failed_at > at - interval '168 hours' then lane.failing_since end, at);
+        end if;
+        lane.failed_at := at;
+        lane.last_category := failure.category;
+        lane.last_status := failure.status;
+        continue when subscription.id is null;
+
+        if failure.status in (429, 503) then
+            refusals := refusals || failure;
+        elsif failure.category = 'timeout' and not has_succeeded then
+            -- The host never notices that an HTTP/2 connection has gone silent.
+            lane.is_respelled := not failure.is_respelled;
+        elsif failure.status < 500 then
+            -- A proxy may route by the exact spelling.
+            lane.is_respelled := false;
+            -- An attempt from before the last change may have gone to another URL.
+            if failure.status = 410 and failure.started_at >= subscription.updated_at then
+                reason := 'gone';
+            elsif failure.status = 413 and failure.is_batch then
+                lane := hookspin.shrink_batches(lane, failure, at);
+            end if;
+        end if;
+        reason := coalesce(reason, case when lane.failing_since <= at - interval '120 hours' then 'failing' end);
+    end loop;
+    if refusals is not null then
+        lane := hookspin.slow_down(lane, refusals, at);
     end if;
 
-    reason := case
-        -- An attempt from before the last change may have gone to another URL.
-        when gone_at >= subscription.updated_at then 'gone'
-        when has_failed and lane.failing_since <= at - interval '120 hours' then 'failing'
-    end;
+    update hookspin.lanes set
+        (failures, failing_since, failed_at, last_category, last_status, is_respelled, batch_bytes, batch_refused_at)
+            = (lane.failures, lane.failing_since, lane.failed_at, lane.last_category, lane.last_status, lane.is_respelled, lane.batch_bytes, lane.batch_refused_at),
+        (next_request_at, pace, paced_since, pace_span, pace_accepted, pace_refused)
+            = (lane.next_request_at, lane.pace, lane.paced_since, lane.pace_span, lane.pace_accepted, lane.pace_refused),
+        -- Waiting as long as the outage has lasted doubles the wait each time.
+        probe_at = case when lane.failures >= 20 and subscription.id is not null then
+            at + least(greatest(at - lane.failing_since, interval '5 seconds'), interval '5 minutes')
+        end,
+        ready_at = coalesce(ready_at, at)
+    where subscription_id = lane.subscription_id;
+
     if reason is not null and subscription.state in ('active', 'paused') then
         update hookspin.subscriptions set state = 'disabled', disabled_reason = reason, disabled_at = at, updated_at = at
         where id = subscription.id;

@@ -1,64 +1,15 @@
 -- The run loop's one statement: it records results, then claims for the run's free slots.
 
--- `claims` is a JSON array, and the arrays hold their deliveries in the same order, with null for a large body.
--- `more` says that another exchange at once may do more; `has_backlog`, that work is waiting for
--- results to make room.
-create type hookspin.work as (
-    claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean, has_backlog boolean
-);
-
--- All that sending claims takes. Their lanes are locked, so the URLs and secrets are current.
-create or replace function hookspin.load_work(claims hookspin.claim[], more boolean, has_backlog boolean) returns hookspin.work
-language plpgsql as $$
-declare
-    at constant timestamptz := hookspin.clock();
-    lease_ms constant integer := extract(epoch from hookspin.lease_duration()) * 1000;
-    described_claims text;
-begin
-    select json_agg(described) into described_claims from unnest(claims) as claim, lateral (
-        select id, workspace_id, contract, url, sealed_headers, capture_responses,
-            claim.lease, lease_ms, claim.is_slow, cardinality(claim.delivery_ids) as count,
-            (select budget_ms from hookspin.contracts where name = contract),
-            array(
-                select sealed from hookspin.secrets where subscription_id = id and coalesce(expires_at > at, true) order by number
-            ) as sealed_secrets
-        from hookspin.subscriptions where id = claim.subscription_id offset 0
-    ) as described;
-    return (
-        select (
-            described_claims, array_agg(delivery_id::text), array_agg(event_id::text),
-            array_agg((
-                select body from hookspin.events
-                where workspace_id = delivery.workspace_id and id = event_id and octet_length(body) <= 4096
-            )),
-            array_agg(size), more, has_backlog
-        )::hookspin.work
-        from (
-            select workspace_id, unnest(delivery_ids) as delivery_id, unnest(event_ids) as event_id, unnest(slots) as size from unnest(claims)
-        ) as delivery
-    );
-end $$;
-
--- The bodies that were too large for `work`, which each function on its way out copies whole. Rows
--- are sent one by one, so this has no procedure around it. An event that was erased gives null.
-create or replace function hookspin.worker_load_bodies(workspace_ids text[], event_ids text[]) returns setof text
-language plpgsql security definer set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
-begin
-    perform hookspin.require_worker(null);
-    return query
-        select (select body from hookspin.events where workspace_id = wanted.workspace and id = wanted.event::uuid)
-        from unnest(workspace_ids, event_ids) as wanted (workspace, event);
-end $$;
-
--- The run has `max_slots` and is using `busy_slots`, `slow_slots` of them for slow endpoints. When
--- max_slots is null it only records, and so works for a run that may no longer claim. With no results it
--- first waits for work, for up to max_wait_ms.
+-- The run has `max_slots` and is using `busy_slots`, `slow_slots` of them for slow endpoints. It takes
+-- `ahead_slots` more for prompt ones, which it starts as others end. When max_slots is null it only records, and so
+-- works for a run that may no longer claim. With no results it first waits for work, for up to max_wait_ms.
 --
 -- The planner settings leave only index lookups, because the queue's statistics are usually those
 -- of an empty table.
 create or replace function hookspin.exchange(
     run_id uuid, schema_version integer, key_ids text[], reports json,
-    max_slots integer, busy_slots integer, slow_slots integer, idle_ms integer default 0, max_wait_ms integer default 0
+    max_slots integer, busy_slots integer, slow_slots integer, idle_ms integer default 0, max_wait_ms integer default 0,
+    ahead_slots integer default 0, max_budget_ms integer default null
 ) returns hookspin.work
 language plpgsql
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off
@@ -73,11 +24,12 @@ declare
     claims hookspin.claim[] := array[]::hookspin.claim[];
     answered uuid[];
     woken record;
+    waited_ms integer;
     fired integer;
     taken record;
     at timestamptz;
     more boolean := false;
-    has_backlog boolean := busy_slots >= max_slots;
+    is_saturated boolean := busy_slots >= max_slots;
     work hookspin.work;
 begin
     run := hookspin.find_run(run_id);
@@ -85,8 +37,9 @@ begin
         results := hookspin.accept_reports(reports);
         answered := hookspin.close_attempts(results);
     elsif max_wait_ms > 0 then
-        -- The run may have died meanwhile, and a claim for it would spend an attempt. It must ask again.
-        work.more := hookspin.await_work(run, idle_ms, max_wait_ms);
+        -- After a long wait the run may have died, and a claim for it would spend an attempt. It must ask again.
+        waited_ms := hookspin.await_work(run, idle_ms, max_wait_ms);
+        work.more := waited_ms > 0 and idle_ms + waited_ms > 250;
         if work.more then
             return work;
         end if;
@@ -117,14 +70,15 @@ begin
         run.open_xids := woken.open_xids;
         fired := hookspin.fire_timers(at, row_budget / 4);
         taken := hookspin.take_turns(
-            run_id, woken.lane_ids || answered, max_slots, busy_slots, slow_slots, row_budget - woken.taken - fired, run.turn_cursors);
+            run_id, woken.lane_ids || answered, max_slots, ahead_slots, max_budget_ms,
+            (claims, busy_slots, slow_slots, 0, row_budget - woken.taken - fired, null, false), run.turn_cursors);
         run.turn_cursors := taken.cursors;
-        claims := taken.claims;
+        claims := (taken.load).claims;
         more := more or woken.has_more or fired = row_budget / 4 or taken.more;
-        has_backlog := taken.has_backlog;
+        is_saturated := taken.has_backlog or (taken.load).has_deferred;
     end if;
 
-    if has_backlog then
+    if is_saturated then
         run.saturated_at := at;
     end if;
     if results <> '{}' or run.swept_at = at then
@@ -134,9 +88,8 @@ begin
         perform hookspin.save_run(run, claims, results || expired, at);
     end if;
     if claims <> '{}' then
-        return hookspin.load_work(claims, more, has_backlog);
+        return hookspin.load_work(claims, more);
     end if;
     work.more := more;
-    work.has_backlog := has_backlog;
     return work;
 end $$;

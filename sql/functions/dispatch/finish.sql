@@ -1,9 +1,14 @@
 -- Moving deliveries from the queue to `finished`. The caller holds their lanes.
 
--- Deliveries that end alike. The last three fields describe the attempts that delivered them, if any did.
+-- Deliveries that end alike. The last four fields describe the attempts that delivered them, if any did.
 create type hookspin.completion as (
-    workspace_id text, delivery_ids uuid[], ending hookspin.ending, sent_at timestamptz, durations_ms integer[], status smallint
+    workspace_id text, delivery_ids uuid[], ending hookspin.ending, sent_at timestamptz, durations_ms integer[], status smallint, resends smallint
 );
+
+create or replace function hookspin.without_attempt(workspace_id text, delivery_ids uuid[], ending hookspin.ending) returns hookspin.completion
+language sql immutable as $$
+    select (workspace_id, delivery_ids, ending, null, null, null, null)::hookspin.completion
+$$;
 
 -- Row addresses, for use in the same statement. Looking each up alone suits the planner at any table size.
 create or replace function hookspin.queue_rows(workspace_id text, delivery_ids uuid[]) returns tid[]
@@ -27,22 +32,23 @@ begin
             delete from hookspin.queue using (
                 select *, (select ctid from hookspin.queue where workspace_id = given.workspace_id and id = delivery_id) as address
                 from (
-                    select workspace_id, unnest(delivery_ids) as delivery_id, ending, sent_at, unnest(durations_ms) as duration_ms, status
+                    select workspace_id, unnest(delivery_ids) as delivery_id, ending, sent_at, unnest(durations_ms) as duration_ms, status, resends
                     from unnest(completions)
                 ) as given
             ) as done
             where queue.ctid = address
             returning id, event_id, subscription_id, queue.workspace_id, attempt_count + (sent_at is not null)::integer as attempt_count,
-                replay_count, ordering_key, ending in ('exhausted', 'expired') and not is_test as is_news, ending, sent_at, duration_ms, status
+                replay_count, ordering_key, ending in ('exhausted', 'expired') and not is_test as is_news, ending, sent_at, duration_ms, status, resends
         ), kept as (
             insert into hookspin.finished (
-                id, event_id, subscription_id, workspace_id, attempt_count, replay_count, finished_at, ending, sent_at, duration_ms, status
+                id, event_id, subscription_id, workspace_id, attempt_count, replay_count, finished_at, ending, sent_at, duration_ms, status, resends
             )
-            select id, event_id, subscription_id, workspace_id, attempt_count, replay_count, at, ending, sent_at, duration_ms, status from gone
+            select id, event_id, subscription_id, workspace_id, attempt_count, replay_count, at, ending, sent_at, duration_ms, status, resends from gone
         )
-        select * from gone where ordering_key is not null or is_news
+        select *, ordering_key is not null and row_number() over (partition by subscription_id, ordering_key) = 1 as frees_key
+        from gone where ordering_key is not null or is_news
     loop
-        if delivery.ordering_key is not null then
+        if delivery.frees_key then
             perform hookspin.free_key(delivery.workspace_id, delivery.subscription_id, delivery.ordering_key);
         end if;
         if delivery.is_news then
@@ -59,18 +65,17 @@ create or replace function hookspin.cancel_queued(subscription hookspin.subscrip
 returns integer
 language plpgsql as $$
 declare
-    in_flight constant uuid[] := (select delivery_ids from hookspin.in_flight(subscription.id));
     ids constant uuid[] := array(
         select id from unnest('{blocked, held, waiting, ready}'::hookspin.stage[]) as wanted, lateral (
             select id from hookspin.queue
             where stage = wanted and stage <> 'leased' and workspace_id = subscription.workspace_id
-                and subscription_id between subscription.id and subscription.id and id <> all (in_flight)
+                and subscription_id between subscription.id and subscription.id and id not in (select * from hookspin.leased_deliveries(subscription.id))
             order by subscription_id, id limit how_many
         ) as queued
         limit how_many
     );
 begin
-    perform hookspin.finish(array[(subscription.workspace_id, ids, reason, null, null, null)::hookspin.completion]);
+    perform hookspin.finish(array[hookspin.without_attempt(subscription.workspace_id, ids, reason)]);
     return cardinality(ids);
 end $$;
 
@@ -98,9 +103,9 @@ begin
         return handled;
     end if;
     select count(*), array_agg(id) filter (where lapse is null and hookspin.is_follower(lane_id, ordering_key, id)),
-        array_agg((workspace_id, array[id], lapse, null, null, null)::hookspin.completion) filter (where lapse is not null)
+        array_agg(hookspin.without_attempt(workspace_id, array[id], lapse)) filter (where lapse is not null)
     into handled, followers, lapsed
-    from hookspin.due_deliveries(facts.lane, (select delivery_ids from hookspin.in_flight(lane_id)), how_many, at),
+    from hookspin.due_deliveries(facts.lane, true, how_many, at),
         hookspin.lapse_of(cycle_started_at, agent_id, (facts.contract).cycle_limit, (facts.subscription).agent_id, at) as lapse;
     update hookspin.queue set stage = 'blocked' where ctid = any (hookspin.queue_rows((facts.lane).workspace_id, followers));
     perform hookspin.finish(lapsed) where lapsed is not null;

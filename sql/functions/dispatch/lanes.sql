@@ -37,11 +37,12 @@ begin
     return array(select subscription_id from hookspin.lanes where subscription_id = any (subscription_ids) for update skip locked);
 end $$;
 
--- Forgets the endpoint's failures, which closes its breaker.
+-- Forgets what the endpoint has refused, which closes its breaker and ends a rest.
 create or replace function hookspin.reset_lane(subscription_id uuid) returns void
 language plpgsql as $$
 begin
-    update hookspin.lanes set failures = 0, failing_since = null, probe_at = null
+    update hookspin.lanes set failures = 0, failing_since = null, probe_at = null,
+        next_request_at = null, pace = null, batch_refused_at = null, is_respelled = false
     where lanes.subscription_id = reset_lane.subscription_id;
     perform hookspin.wake_lane(subscription_id);
 end $$;

@@ -1,16 +1,17 @@
--- Ordering keys. Only a key's head may be sent; the others are blocked when a claim meets them, and
--- each is made ready again when it becomes the head. The caller holds the lane.
+-- Ordering keys. Only a key's head may be sent, with those next in order if they share its batch. The others are
+-- blocked when a claim meets them, and each is made ready again when it becomes the head. The caller holds the lane.
 
--- The delivery that has started, else the earliest.
+-- Those that have started come first.
+create or replace function hookspin.key_in_order(lane_id uuid, key text) returns setof hookspin.queue
+language sql stable as $$
+    select * from hookspin.queue where subscription_id = lane_id and ordering_key = key order by cycle_attempts = 0, position
+$$;
+
 create or replace function hookspin.head_of_key(subscription_id uuid, ordering_key text) returns uuid
 language plpgsql stable as $$
 #variable_conflict use_variable
 begin
-    return (
-        select queue.id from hookspin.queue
-        where queue.subscription_id = subscription_id and queue.ordering_key = ordering_key
-        order by queue.cycle_attempts = 0, queue.position limit 1
-    );
+    return (select id from hookspin.key_in_order(subscription_id, ordering_key) limit 1);
 end $$;
 
 create or replace function hookspin.is_follower(subscription_id uuid, ordering_key text, delivery_id uuid) returns boolean
@@ -18,12 +19,13 @@ language sql stable as $$
     select ordering_key is not null and delivery_id <> hookspin.head_of_key(subscription_id, ordering_key)
 $$;
 
--- A delivery that starts stays the head, even if an earlier one commits late.
+-- Deliveries that start stay ahead, even if an earlier one commits late. Setting the sign bit keeps their order.
 create or replace function hookspin.take_keys(workspace_id text, delivery_ids uuid[]) returns void
 language plpgsql as $$
 #variable_conflict use_variable
 begin
-    update hookspin.queue set position = 0 where queue.ctid = any (hookspin.queue_rows(workspace_id, delivery_ids)) and queue.position > 0;
+    update hookspin.queue set position = queue.position | (1::bigint << 63), stage = coalesce(nullif(queue.stage, 'blocked'), 'ready')
+    where queue.ctid = any (hookspin.queue_rows(workspace_id, delivery_ids)) and (queue.position > 0 or queue.stage = 'blocked');
 end $$;
 
 create or replace function hookspin.free_key(workspace_id text, subscription_id uuid, ordering_key text) returns void

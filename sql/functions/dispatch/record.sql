@@ -1,16 +1,16 @@
 -- Closing attempts. A run says what happened; what follows from it is decided here.
 
--- Attempts of one claim that ended alike, as a run reports them.
+-- Requests of one claim that ended alike, as a run reports them. A batch has one id and one duration for all.
 create type hookspin.report as (
-    workspace_id text, subscription_id uuid, lease uuid, delivery_ids uuid[], durations_ms integer[],
-    status smallint, failure hookspin.category, retry_after_seconds bigint, response text
+    subscription_id uuid, lease uuid, delivery_ids uuid[], durations_ms integer[], status smallint, failure hookspin.category,
+    resends smallint, retry_after_seconds bigint, response text, location text
 );
 
--- The same once checked against their claim.
+-- The same once checked against their claim, with a duration for each delivery. `address` is the claim's row.
 create type hookspin.result as (
-    subscription_id uuid, lease uuid, started_at timestamptz, category hookspin.category, status smallint,
-    count integer, longest_ms integer, total_ms bigint, workspace_id text, delivery_ids uuid[], durations_ms integer[],
-    retry_after_seconds bigint, response text
+    subscription_id uuid, workspace_id text, started_at timestamptz, is_batch boolean, is_test boolean, is_respelled boolean,
+    address tid, is_whole_claim boolean, delivery_ids uuid[], requests integer, category hookspin.category, status smallint,
+    durations_ms integer[], longest_ms integer, total_ms bigint, resends smallint, retry_after_seconds bigint, response text, location text
 );
 
 -- Takes a JSON array of reports. A result with a wrong or expired lease changes nothing.
@@ -25,25 +25,25 @@ begin
     at := hookspin.clock();
     return array(
         select (
-            subscription_id, lease, leased_at,
+            subscription_id, workspace_id, leased_at, is_batch, is_test, is_respelled, address, is_whole, ids, hookspin.requests_in(is_batch, ids),
             case
                 when failure not in ('success', 'http_error', 'interrupted') then failure
                 when status between 200 and 299 then 'success'
                 when status >= 300 then 'http_error'
                 else 'protocol_error'
             end,
-            status, count, longest_ms, total_ms, workspace_id, ids, durations, retry_after_seconds, response
+            status, case when is_batch then array_fill(longest_ms, array[cardinality(ids)]) else durations_ms end,
+            longest_ms, case when is_batch then total_ms * cardinality(ids) else total_ms end, resends, retry_after_seconds, response, location
         )::hookspin.result
         from unnest(reports) as report, lateral (
-            select leased_at, delivery_ids as leased from hookspin.claims
-            where subscription_id = report.subscription_id and lease = report.lease and workspace_id = report.workspace_id
-                and leased_at + hookspin.lease_duration() > at
+            select ctid as address, workspace_id, leased_at, is_batch, is_test, is_respelled, claims.delivery_ids as leased,
+                is_batch or report.delivery_ids = claims.delivery_ids as is_whole,
+                case when is_batch then claims.delivery_ids else report.delivery_ids end as ids
+            from hookspin.claims
+            where subscription_id = report.subscription_id and lease = report.lease and leased_at + hookspin.lease_duration() > at
             offset 0
-        ) as claim, lateral (
-            select count(*), max(ms) as longest_ms, sum(ms) as total_ms, array_agg(id) as ids, array_agg(ms) as durations
-            from (select unnest(delivery_ids) as id, unnest(durations_ms) as ms) as attempt where id = any (leased)
-        ) as accepted
-        where count > 0
+        ) as claim, lateral (select max(ms) as longest_ms, sum(ms) as total_ms from (select unnest(durations_ms) as ms) as each) as timing
+        where is_whole or (ids <@ leased and ids <> '{}')
     );
 end $$;
 
@@ -54,11 +54,12 @@ declare
     at constant timestamptz := hookspin.clock();
     completions hookspin.completion[];
     failures hookspin.result[];
+    whole_claims tid[];
     ready uuid[];
 begin
-    select array_agg((workspace_id, delivery_ids, 'delivered', started_at, durations_ms, status)::hookspin.completion) filter (where delivers),
-        array_agg(result) filter (where not delivers)
-    into completions, failures
+    select array_agg((workspace_id, delivery_ids, 'delivered', started_at, durations_ms, status, resends)::hookspin.completion) filter (where delivers),
+        array_agg(result) filter (where not delivers), array_agg(address) filter (where is_whole_claim)
+    into completions, failures, whole_claims
     from (
         -- After a revocation even a 2xx does not deliver.
         select result, result.*, category = 'success' and (
@@ -72,13 +73,15 @@ begin
     perform hookspin.finish(completions);
     ready := hookspin.update_endpoints(results, at);
 
-    merge into hookspin.claims using (
-        select array_agg(id) as ids,
-            (select ctid from hookspin.claims where subscription_id = attempt.subscription_id and lease = attempt.lease) as address
-        from (select subscription_id, lease, unnest(delivery_ids) as id from unnest(results)) as attempt group by subscription_id, lease
-    ) as closed on claims.ctid = closed.address
-    when matched and delivery_ids <@ ids then delete
-    when matched then update set delivery_ids = array(select id from unnest(delivery_ids) as id where id <> all (ids));
+    delete from hookspin.claims where ctid = any (whole_claims);
+    if cardinality(whole_claims) is distinct from cardinality(results) then
+        merge into hookspin.claims using (
+            select address, array_agg(id) as ids
+            from (select address, unnest(delivery_ids) as id from unnest(results) where not is_whole_claim) as attempt group by address
+        ) as closed on claims.ctid = closed.address
+        when matched and delivery_ids <@ ids then delete
+        when matched then update set delivery_ids = array(select id from unnest(delivery_ids) as id where id <> all (ids));
+    end if;
     return ready;
 end $$;
 
@@ -89,32 +92,39 @@ declare
     completions hookspin.completion[];
 begin
     with judged as materialized (
-        select distinct on (delivery_id) result.*, attempt.*, delivery.ctid as address, delivery.attempt_count + 1 as number, delivery.replay_count, retry.due_at,
-            (subscription).capture_responses and category = 'http_error' as is_captured,
+        select distinct on (delivery_id) result.workspace_id, started_at, category, status, resends, attempt.*,
+            delivery.ctid as address, delivery.attempt_count + 1 as number, delivery.replay_count, retry.due_at,
+            case when (subscription).capture_responses and category = 'http_error' then left(response, 1024) end as response,
+            case when (subscription).capture_responses and status between 300 and 399 then left(location, 1024) end as location,
+            -- One event may be why a batch fails, and must not cost the others their attempts.
+            (category = 'http_error' and not hookspin.is_overload(status)) or delivery.goes_alone
+                or cycle_attempts + 1 >= least(2, cardinality(waits)) as goes_alone,
             -- A person's request comes first, since recovery brings back what disabling cancelled.
             coalesce(case when cancel_requested then 'cancel_requested'::hookspin.ending end, hookspin.stop_reason(subscription), case
                 when not hookspin.is_retryable(contract, category, status) then 'refused'::hookspin.ending
-                when is_test or cycle_attempts >= cardinality(waits) then 'exhausted'
+                when delivery.is_test or cycle_attempts >= cardinality(waits) then 'exhausted'
                 when retry.due_at > cycle_started_at + (contract).cycle_limit then 'expired'
             end) as ending
-        from unnest(failures) as result, hookspin.lane_facts(result.subscription_id),
+        -- A batch's deliveries share their jitter, so that they come due together.
+        from (select *, case when is_batch then random() end as shared_draw from unnest(failures)) as result,
+            hookspin.lane_facts(result.subscription_id),
             coalesce((subscription).wait_seconds, (contract).wait_seconds) as waits,
             unnest(delivery_ids, durations_ms) as attempt (delivery_id, duration_ms),
             lateral (select ctid, * from hookspin.queue where workspace_id = result.workspace_id and id = delivery_id offset 0) as delivery,
             lateral (
                 -- A lost attempt's wait counts from its lease's expiry, however late that is noticed.
-                select case category when 'interrupted' then started_at + hookspin.lease_duration() else at end
-                    + hookspin.backoff(waits, (contract).jitter, cycle_attempts + 1, retry_after_seconds) as due_at
+                select case category when 'interrupted' then started_at + hookspin.lease_duration() else at end + hookspin.backoff(
+                    waits, (contract).jitter * coalesce(shared_draw, random()), cycle_attempts + 1, retry_after_seconds) as due_at
             ) as retry
     ), kept as (
-        insert into hookspin.attempts (delivery_id, started_at, number, cycle, category, duration_ms, status, response)
-        select delivery_id, started_at, number, replay_count, category, duration_ms, status, case when is_captured then left(response, 1024) end
-        from judged
+        insert into hookspin.attempts (delivery_id, started_at, number, cycle, category, duration_ms, status, response, resends, location)
+        select delivery_id, started_at, number, replay_count, category, duration_ms, status, response, resends, location from judged
     ), counted as (
-        update hookspin.queue set stage = 'waiting', due_at = judged.due_at, attempt_count = number, cycle_attempts = cycle_attempts + 1
+        update hookspin.queue set
+            stage = 'waiting', due_at = judged.due_at, attempt_count = number, cycle_attempts = cycle_attempts + 1, goes_alone = judged.goes_alone
         from judged where queue.ctid = address
     )
-    select array(select (workspace_id, array[delivery_id], ending, null, null, null)::hookspin.completion from judged where ending is not null)
+    select array(select hookspin.without_attempt(workspace_id, array[delivery_id], ending) from judged where ending is not null)
     into completions;
     return completions;
 end $$;

@@ -162,8 +162,9 @@ begin
         turn_cursors = run.turn_cursors, next_xid = run.next_xid, open_xids = run.open_xids,
         claimed = claimed + (select coalesce(sum(cardinality(delivery_ids)), 0) from unnest(claims)),
         (succeeded, failed, duration_ms) = (
-            select succeeded + coalesce(sum(count) filter (where category = 'success'), 0),
-                failed + coalesce(sum(count) filter (where category <> 'success'), 0), duration_ms + coalesce(sum(total_ms), 0)
+            select succeeded + coalesce(sum(cardinality(delivery_ids)) filter (where category = 'success'), 0),
+                failed + coalesce(sum(cardinality(delivery_ids)) filter (where category <> 'success'), 0),
+                duration_ms + coalesce(sum(total_ms), 0)
             from unnest(results)
         )
     where id = run.id;

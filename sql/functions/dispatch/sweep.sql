@@ -18,9 +18,13 @@ begin
     update hookspin.claims set run_id = null where subscription_id = any (locked) and run_id <> all (live_runs);
     update hookspin.lanes set ready_at = at where subscription_id = any (locked) and has_more and ready_at is null;
     return array(
-        select (subscription_id, lease, leased_at, 'interrupted', null, count, null, null, workspace_id, delivery_ids, null, null, null)::hookspin.result
+        select (
+            subscription_id, workspace_id, leased_at, is_batch, is_test, is_respelled, address, true, delivery_ids,
+            hookspin.requests_in(is_batch, delivery_ids), 'interrupted', null, null, null, null, null, null, null, null
+        )::hookspin.result
         from (
-            select *, sum(count) over (rows unbounded preceding) - count as before from hookspin.claims, cardinality(delivery_ids) as count
+            select *, claims.ctid as address, sum(count) over (rows unbounded preceding) - count as before
+            from hookspin.claims, cardinality(delivery_ids) as count
             where subscription_id = any (locked) and (leased_at <= at - term or leased_at >= at + term)
         ) as expired
         where before < how_many

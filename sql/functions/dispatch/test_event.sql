@@ -1,5 +1,5 @@
 -- Stores a test event for one subscription and leases its only attempt. It goes out even when the
--- subscription is paused, disabled or being probed, since that is when people test; limits still hold.
+-- subscription is paused, disabled, resting or being probed, since that is when people test; limits still hold.
 create or replace function hookspin.lease_test_event(
     schema_version integer, key_ids text[], workspace_id text, subscription_id uuid
 ) returns hookspin.work
@@ -23,11 +23,12 @@ begin
     end if;
     select * into lane from hookspin.lanes where lanes.subscription_id = subscription_id;
     lane.probe_at := null;
+    lane.next_request_at := null;
     subscription.state := 'active';
     -- Test events belong to no run, so here every attempt counts as live.
     select allowance.* into allowed
     from hookspin.in_flight(subscription_id) as flight, hookspin.allowance(subscription, contract, lane, flight.count, flight.count, at);
-    if allowed.attempts = 0 then
+    if allowed.requests = 0 then
         perform hookspin.refuse('PT429', 'this subscription is at its rate or in-flight limit: try again shortly');
     end if;
 
@@ -35,9 +36,12 @@ begin
     values (event_id, at, true, workspace_id, contract.name, 'hookspin.test',
         hookspin.own_event_body('hookspin.test', at, json_build_object('subscriptionId', subscription_id)));
     perform hookspin.enqueue(workspace_id, array[(delivery_id, event_id, subscription_id, 1, null, null, 0, 0, true)::hookspin.new_delivery], at);
-    claim := (subscription_id, workspace_id, gen_random_uuid(), array[delivery_id], array[event_id], array[1], true, false, allowed.rate_seconds);
+    claim := (
+        subscription_id, workspace_id, gen_random_uuid(), array[delivery_id], array[event_id], array[1],
+        subscription.batch_events is not null, true, false, lane.is_respelled, false, allowed.rate_seconds
+    );
     perform hookspin.open_claims(null, array[claim], at);
-    return hookspin.load_work(array[claim], false, false);
+    return hookspin.load_work(array[claim], false);
 end $$;
 
 create or replace function hookspin.get_test_result(workspace_id text, delivery_id uuid) returns json

@@ -125,7 +125,7 @@ create or replace function hookspin.attempts_of(workspace_id text, delivery_id u
 language sql stable as $$
     select * from hookspin.attempts where attempts.delivery_id = attempts_of.delivery_id
     union all
-    select id, sent_at, attempt_count, replay_count, category, duration_ms, status, null from (
+    select id, sent_at, attempt_count, replay_count, category, duration_ms, status, null, resends, null from (
         select * from hookspin.deliveries
         where deliveries.workspace_id = attempts_of.workspace_id and id between delivery_id and delivery_id order by id limit 1
     ) as latest
@@ -148,7 +148,8 @@ begin
         select json_build_object(
             'number', attempt.number, 'cycle', attempt.cycle, 'startedAt', hookspin.utc_text(attempt.started_at),
             'durationMs', attempt.duration_ms, 'category', attempt.category, 'status', attempt.status,
-            'response', case when caller <> 'operator' then attempt.response end
+            'response', case when caller <> 'operator' then attempt.response end,
+            'location', case when caller <> 'operator' then attempt.location end, 'resends', coalesce(attempt.resends, 0)
         )
         from hookspin.attempts_of(workspace_id, delivery_id) as attempt
         where (cursor is null or attempt.number < cursor) and (category is null or attempt.category::text = category)

@@ -42,7 +42,7 @@ begin
     for event in
         select stored.*, hookspin.delivery_id(stored.id, subscription.id) as delivery_id
         from (select distinct id from unnest(event_ids) as id) as wanted, lateral (
-            select events.id, events.is_test, hookspin.slots_for(events.body) as slots,
+            select events.id, events.is_test, hookspin.slots_for(octet_length(events.body)) as slots,
                 case when subscription.ordered then events.ordering_key end as ordering_key
             from hookspin.events
             where events.workspace_id = subscription.workspace_id and events.id = wanted.id and events.contract = subscription.contract
@@ -56,8 +56,8 @@ begin
         if found then
             insert into hookspin.replays (delivery_id, number, requested_at, requested_by)
             values (earlier.id, earlier.replay_count + 1, at, requested_by);
-            insert into hookspin.attempts (delivery_id, started_at, number, cycle, category, duration_ms, status)
-            select earlier.id, earlier.sent_at, earlier.attempt_count, earlier.replay_count, 'success', earlier.duration_ms, earlier.status
+            insert into hookspin.attempts (delivery_id, started_at, number, cycle, category, duration_ms, status, resends)
+            select earlier.id, earlier.sent_at, earlier.attempt_count, earlier.replay_count, 'success', earlier.duration_ms, earlier.status, earlier.resends
             where earlier.sent_at is not null;
         end if;
         owed := owed || (
@@ -112,7 +112,7 @@ begin
     perform hookspin.lock_delivery(caller, workspace_id, delivery_id);
     delivery := hookspin.find_delivery(caller, workspace_id, delivery_id);
     if delivery.state = 'pending' then
-        perform hookspin.finish(array[(workspace_id, array[delivery_id], 'cancel_requested', null, null, null)::hookspin.completion]);
+        perform hookspin.finish(array[hookspin.without_attempt(workspace_id, array[delivery_id], 'cancel_requested')]);
     elsif delivery.state = 'processing' then
         update hookspin.queue set cancel_requested = true where queue.workspace_id = workspace_id and queue.id = delivery_id;
     elsif delivery.reason <> 'cancel_requested' then

@@ -26,10 +26,12 @@ begin
                 min(oldest) filter (where ordering_key is null or ripe = total) as oldest
             from by_key group by subscription_id
         ), judged as (
-            select in_flight, total - in_flight as unsent, least(ripe, by_breaker) as by_breaker, least(ripe, by_breaker, by_rate) as due,
+            select in_flight, total - in_flight as unsent, least(ripe, by_breaker) as by_breaker,
+                least(ripe, by_breaker, by_rate::bigint * coalesce((lane).batch_events, 1)) as due,
                 case when hookspin.stop_reason(subscription) is null then (subscription).state end as state,
-                -- After a pause, a breaker or a rate limit, work has been free to go only since it opened.
-                greatest(oldest, (subscription).updated_at, (lane).probe_at, (lane).claimed_at[cardinality((lane).claimed_at)]) as due_since
+                -- After a pause, a breaker, a rest or a rate limit, work has been free to go only since it opened.
+                greatest(oldest, (subscription).updated_at, (lane).probe_at, (lane).next_request_at, (lane).claimed_at[cardinality((lane).claimed_at)])
+                    as due_since
             from queued, hookspin.lane_facts(subscription_id), hookspin.admission(subscription, contract, lane, at)
         )
         select json_build_object(

@@ -45,7 +45,7 @@ begin
         select given.id, hookspin.id_time(given.id), workspace_id, 'standard', given.type, given.idempotency_key, given.ordering_key, given.body
         from unnest(ids, event_types, idempotency_keys, ordering_keys, payloads) as given (id, type, idempotency_key, ordering_key, body)
         on conflict do nothing
-        returning events.id, events.type, events.ordering_key, hookspin.slots_for(events.body) as slots
+        returning events.id, events.type, events.ordering_key, hookspin.slots_for(octet_length(events.body)) as slots
     )
     select array(select inserted.id from inserted), array(
         select (due.id, inserted.id, due.subscription_id, inserted.slots, due.ordering_key, null, 0, 0, false)::hookspin.new_delivery

@@ -6,9 +6,15 @@ language sql immutable as $$
     select '_hookspin'
 $$;
 
-create or replace function hookspin.slots_for(body text) returns smallint
+-- A request takes one of a run's slots for each of these begun.
+create or replace function hookspin.slot_bytes() returns integer
 language sql immutable as $$
-    select ((octet_length(body) + 131071) / 131072)::smallint
+    select 131072
+$$;
+
+create or replace function hookspin.slots_for(bytes integer) returns smallint
+language sql immutable as $$
+    select ((bytes + hookspin.slot_bytes() - 1) / hookspin.slot_bytes())::smallint
 $$;
 
 create or replace function hookspin.admits(subscription hookspin.subscriptions, event_type text) returns boolean
@@ -62,7 +68,7 @@ language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_pl
 #variable_conflict use_variable
 declare
     created_at constant timestamptz := hookspin.id_time(event_id);
-    slots constant smallint := hookspin.slots_for(body);
+    slots constant smallint := hookspin.slots_for(octet_length(body));
     earlier hookspin.events;
     owed hookspin.new_delivery[];
 begin

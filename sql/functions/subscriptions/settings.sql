@@ -9,7 +9,7 @@ begin
     -- A setting that was ignored could be a filter, and the endpoint would then get every event.
     if settings - array[
         'url', 'description', 'event_types', 'ordered', 'wait_seconds', 'max_in_flight', 'rate_count', 'rate_seconds',
-        'capture_responses', 'sealed_headers', 'header_names'
+        'capture_responses', 'sealed_headers', 'header_names', 'timeout_seconds', 'batch_events'
     ] <> '{}' then
         raise exception using errcode = 'HS001', message =
             'The database does not know a setting: run `hookspin migrate` and deploy the component from the same release.';
@@ -49,6 +49,8 @@ declare
         when subscription.wait_seconds is not null then 'retrySchedule'
         when subscription.sealed_headers is not null then 'headers'
         when subscription.capture_responses then 'captureResponses'
+        when subscription.timeout_seconds is not null then 'timeoutSeconds'
+        when subscription.batch_events is not null then 'batch'
     end;
 begin
     select * into contract from hookspin.contracts where name = subscription.contract;
@@ -57,6 +59,8 @@ begin
     elsif subscription.max_in_flight > contract.max_in_flight then
         perform hookspin.refuse('PT422',
             format('maxInFlight can be at most %s under the %s contract', contract.max_in_flight, contract.name));
+    elsif subscription.batch_events > 1 and subscription.wait_seconds = '{}' then
+        perform hookspin.refuse('PT422', 'batch needs a retrySchedule with at least one wait, or one refused event would fail all that share its batch');
     end if;
 end $$;
 

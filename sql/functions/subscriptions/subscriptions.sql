@@ -24,6 +24,9 @@ begin
         end,
         'maxInFlight', subscription.max_in_flight,
         'captureResponses', subscription.capture_responses,
+        'timeoutSeconds', subscription.timeout_seconds,
+        'batch', case when subscription.batch_events is not null then json_build_object('maxEvents', subscription.batch_events) end,
+        'restingUntil', case when lane.next_request_at > hookspin.clock() + interval '1 second' then lane.next_request_at end,
         'failingSince', lane.failing_since,
         'nextProbeAt', case when subscription.state = 'active' then lane.probe_at end,
         'createdAt', subscription.created_at,
@@ -103,12 +106,13 @@ begin
     insert into hookspin.subscriptions (
         workspace_id, contract, connection_id, agent_id, created_at, updated_at,
         url, description, event_types, ordered, wait_seconds, max_in_flight, rate_count, rate_seconds,
-        capture_responses, sealed_headers, header_names
+        capture_responses, sealed_headers, header_names, timeout_seconds, batch_events
     ) values (
         workspace_id, contract, connection_id, agent_id, subscription.updated_at, subscription.updated_at,
         subscription.url, subscription.description, subscription.event_types, subscription.ordered,
         subscription.wait_seconds, subscription.max_in_flight, subscription.rate_count, subscription.rate_seconds,
-        subscription.capture_responses, subscription.sealed_headers, subscription.header_names
+        subscription.capture_responses, subscription.sealed_headers, subscription.header_names,
+        subscription.timeout_seconds, subscription.batch_events
     )
     returning * into subscription;
     perform hookspin.add_secret(subscription.id, sealed_secret, key_ids);
@@ -142,7 +146,8 @@ begin
         ordered = changed.ordered, wait_seconds = changed.wait_seconds, max_in_flight = changed.max_in_flight,
         rate_count = changed.rate_count, rate_seconds = changed.rate_seconds,
         capture_responses = changed.capture_responses, sealed_headers = changed.sealed_headers,
-        header_names = changed.header_names, updated_at = changed.updated_at
+        header_names = changed.header_names, timeout_seconds = changed.timeout_seconds, batch_events = changed.batch_events,
+        updated_at = changed.updated_at
     where id = subscription.id
     returning * into changed;
     if changed.url <> subscription.url then

@@ -16,8 +16,12 @@ create or replace function hookspin.follow_subscription() returns trigger
 language plpgsql as $$
 begin
     if tg_op = 'INSERT' then
-        insert into hookspin.lanes (subscription_id, workspace_id, share) values (new.id, new.workspace_id, hookspin.first_share());
+        insert into hookspin.lanes (subscription_id, workspace_id, share, batch_events)
+        values (new.id, new.workspace_id, hookspin.first_share(), new.batch_events);
     else
+        if new.batch_events is distinct from old.batch_events then
+            update hookspin.lanes set batch_events = new.batch_events, batch_refused_at = null where subscription_id = new.id;
+        end if;
         perform hookspin.wake_lane(new.id);
     end if;
     if new.state = 'disabled' and old.state is distinct from 'disabled' then

@@ -79,7 +79,7 @@ pub fn diagnose(call: &Call) -> Result<Diagnosis, Fault> {
         key.values()?;
         key.require_distinct()?;
     }
-    config::exempt_origins()?;
+    config::exemptions()?;
     config::max_in_flight()?;
     config::run_time()?;
     Keyring::load()?;

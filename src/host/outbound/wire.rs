@@ -1,5 +1,6 @@
 //! One request, its response's head and its faults, in the host's terms.
 
+use std::num::NonZero;
 use std::time::Duration;
 
 use wasi::http::outgoing_handler;
@@ -47,10 +48,14 @@ fn build(request: Request) -> Option<OutgoingRequest> {
     // 40 ms for an acknowledgement, as the host leaves Nagle's algorithm on.
     let outgoing_body = outgoing.body().ok()?;
     let stream = outgoing_body.write().ok()?;
-    if stream.check_write().ok()? < body.len() as u64 {
-        return None;
+    // The host takes two writes before it has the request, and only the largest event in a batch needs both.
+    let mut unwritten = body;
+    while !unwritten.is_empty() {
+        let room = usize::try_from(stream.check_write().ok()?).ok()?;
+        let (part, rest) = unwritten.split_at(unwritten.len().min(NonZero::new(room)?.get()));
+        stream.write(part).ok()?;
+        unwritten = rest;
     }
-    stream.write(body).ok()?;
     drop(stream);
     OutgoingBody::finish(outgoing_body, None).ok()?;
     Some(outgoing)
@@ -77,6 +82,7 @@ pub(super) fn read_head(incoming: &IncomingResponse) -> Result<(Response, bool),
     let response = Response {
         status,
         retry_after: value_of("retry-after").cloned(),
+        location: value_of("location").cloned(),
         body_start: Vec::new(),
     };
     Ok((response, has_body))
@@ -98,6 +104,7 @@ pub(super) fn fault_of(code: &ErrorCode) -> Fault {
         | DestinationUnavailable
         | DestinationIpUnroutable => Fault::Network,
         ConnectionLimitReached | ConfigurationError | HttpRequestUriInvalid => Fault::Unsendable,
+        HttpProtocolError => Fault::Broken,
         _ => Fault::Protocol,
     }
 }

@@ -86,7 +86,6 @@ def test_a_result_that_names_the_wrong_lease_or_owner_changes_nothing(db, worker
         {"lease": None},
         {"lease": neighbour.lease},
         {"subscription_id": elsewhere},
-        {"workspace_id": "other"},
         {"delivery_id": uuid4()},
     ]:
         worker.report(replace(attempt, **mistake))

@@ -57,6 +57,7 @@ def test_an_exchange_that_waits_reports_new_work_and_leaves_it_for_a_run_that_li
         publish(db)
         assert worker.claim() == []
 
+    worker.idle_ms = 1000
     waiting = in_background(worker.exchange, [], 10, [], 600_000)
     sleepers = "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'"
     wait_until(lambda: db.one(sleepers), "the exchange to wait")

@@ -171,7 +171,7 @@ def test_the_next_attempt_waits_for_an_open_breaker(db):
     db.freeze()
     subscription = subscribe(db)
     publish_many(db, 60)
-    Worker(db).drain(503)
+    Worker(db).drain(500)
     probe_at = db.one("select next_probe_at from hookspin.subscription_info where id = %s", [subscription])
     assert min(next_attempts(History(db))) == probe_at > db.now()
 

@@ -20,7 +20,7 @@ def test_the_backlog_ages_when_the_scheduler_stops(db):
     publish_many(db, 2)
     worker = Worker(db)
     retried, _lost = worker.claim()
-    worker.report(retried, 503, retry_after_seconds=300)
+    worker.report(retried, 500, retry_after_seconds=300)
     assert backlog(db) == {"in_flight": 1, "waiting": 1, "paused": 1}
 
     publish(db)

@@ -4,14 +4,15 @@ use hookspin_api::{
     Headers, SubscriptionChange,
     limits::{
         LARGEST_RATE_COUNT, LONGEST_DESCRIPTION, LONGEST_RATE_SECONDS, LONGEST_RETRY_SECONDS,
-        MOST_EVENT_TYPES, MOST_HEADER_BYTES, MOST_HEADERS, MOST_IN_FLIGHT, MOST_RETRIES,
+        LONGEST_TIMEOUT_SECONDS, MOST_BATCH_EVENTS, MOST_EVENT_TYPES, MOST_HEADER_BYTES,
+        MOST_HEADERS, MOST_IN_FLIGHT, MOST_RETRIES,
     },
 };
 use serde_json::json;
 
 use crate::{
     api::{Problem, Result},
-    config, destination,
+    config, destination, dispatch,
     ledger::subscriptions::{SealedHeaders, Settings},
     secrets::{Keyring, Purpose},
     signing::{self, Contract},
@@ -33,7 +34,24 @@ pub fn checked(
         .map(|given| seal_headers(given.unwrap_or_default(), workspace_id));
     let headers = headers.transpose()?;
     check_bounds(&change).map_err(Problem::invalid)?;
+    if let Some(Some(seconds)) = change.timeout_seconds {
+        check_timeout(seconds)?;
+    }
     Ok(Settings { change, headers })
+}
+
+fn check_timeout(seconds: i32) -> Result<()> {
+    let by_host = dispatch::longest_attempt()?.as_secs() as i32;
+    let most = LONGEST_TIMEOUT_SECONDS.min(by_host);
+    match (1..=most).contains(&seconds) {
+        true => Ok(()),
+        false if most < LONGEST_TIMEOUT_SECONDS => Err(Problem::invalid(format!(
+            "timeoutSeconds must be from 1 to {most}; for more, the operator must raise run_seconds"
+        ))),
+        false => Err(Problem::invalid(format!(
+            "timeoutSeconds must be from 1 to {most}"
+        ))),
+    }
 }
 
 fn check_bounds(change: &SubscriptionChange) -> Result<(), String> {
@@ -59,6 +77,14 @@ fn check_bounds(change: &SubscriptionChange) -> Result<(), String> {
         return Err(format!(
             "maxInFlight must be from 1 to {}",
             with_commas(MOST_IN_FLIGHT)
+        ));
+    }
+    if let Some(Some(batch)) = change.batch
+        && outside(batch.max_events, MOST_BATCH_EVENTS)
+    {
+        return Err(format!(
+            "batch takes maxEvents from 1 to {}",
+            with_commas(MOST_BATCH_EVENTS)
         ));
     }
     if let Some(Some(rate)) = change.rate_limit
@@ -106,7 +132,7 @@ fn seal_headers(given: Headers, workspace_id: &str) -> Result<SealedHeaders> {
 }
 
 pub fn clean_url(url: &str, contract: Contract) -> Result<String> {
-    let destination = destination::check(url, contract.allows_query(), &config::exempt_origins()?);
+    let destination = destination::check(url, contract.allows_query(), &config::exemptions()?);
     Ok(destination.map_err(Problem::invalid)?.as_str().to_owned())
 }
 

@@ -1,0 +1,68 @@
+-- What a run is handed to send.
+
+-- `claims` is a JSON array, and the arrays hold their requests in the same order. A batch has its first delivery's id,
+-- and a list for its event id. A batch's body and a large one are null. `more` says that another exchange at once may do more.
+create type hookspin.work as (claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean);
+
+-- The claims' lanes are locked, so the URLs and secrets are current.
+create or replace function hookspin.load_work(claims hookspin.claim[], more boolean) returns hookspin.work
+language plpgsql as $$
+declare
+    at constant timestamptz := hookspin.clock();
+    lease_ms constant integer := extract(epoch from hookspin.lease_duration()) * 1000;
+    described_claims text;
+begin
+    select json_agg(described) into described_claims from unnest(claims) as claim, lateral (
+        select id as subscription_id, workspace_id, contract, url, sealed_headers, capture_responses, claim.lease, lease_ms,
+            claim.is_slow, claim.is_urgent, claim.is_respelled, cardinality(claim.slots) as requests,
+            case when claim.is_batch then cardinality(claim.delivery_ids) end as batch_size,
+            coalesce(timeout_seconds * 1000, (select budget_ms from hookspin.contracts where name = contract)) as budget_ms,
+            array(
+                select sealed from hookspin.secrets where subscription_id = id and coalesce(expires_at > at, true) order by number
+            ) as sealed_secrets
+        from hookspin.subscriptions where id = claim.subscription_id offset 0
+    ) as described;
+    return (
+        select (
+            described_claims, array_agg(delivery_id::text), array_agg(coalesce(batch, event_id::text)),
+            array_agg((
+                select body from hookspin.events
+                where workspace_id = request.workspace_id and id = event_id and octet_length(body) <= 4096
+            )),
+            array_agg(size), more
+        )::hookspin.work
+        from (
+            select workspace_id, case when is_batch then event_ids::text end as batch, unnest(slots) as size,
+                unnest(case when is_batch then array[delivery_ids[1]] else delivery_ids end) as delivery_id, unnest(case when not is_batch then event_ids end) as event_id
+            from unnest(claims)
+        ) as request
+    );
+end $$;
+
+-- The bodies that `work` left out, since each function on its way copies it whole. This returns rows, which
+-- no procedure can, so it has no generated wrapper. It stops after about 8 MiB. What was erased gives null.
+create or replace function hookspin.worker_load_bodies(workspace_ids text[], event_ids text[]) returns setof text
+language plpgsql security definer
+set search_path = pg_catalog, pg_temp set work_mem = '16MB' set jit = off
+set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set enable_nestloop = on
+as $$
+declare
+    request_body text;
+    bytes integer := 0;
+begin
+    perform hookspin.require_worker(null);
+    for request in 1..cardinality(event_ids) loop
+        if starts_with(event_ids[request], '{') then
+            select hookspin.batch_body(string_agg(entry, ',')) into request_body
+            from unnest(event_ids[request]::uuid[]) as event_id, lateral (
+                select hookspin.batch_entry(id, type, created_at, body) as entry
+                from hookspin.events where workspace_id = workspace_ids[request] and id = event_id offset 0
+            ) as entries;
+        else
+            select body into request_body from hookspin.events where workspace_id = workspace_ids[request] and id = event_ids[request]::uuid;
+        end if;
+        return next request_body;
+        bytes := bytes + coalesce(octet_length(request_body), 0);
+        exit when bytes >= 8 * 1048576;
+    end loop;
+end $$;

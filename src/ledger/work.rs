@@ -1,0 +1,214 @@
+//! What an exchange hands out and takes back, in the forms of sql/functions/dispatch/{work,record}.sql.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::DbValue;
+
+/// A lease on some deliveries, and their subscription as it then stood.
+#[derive(Deserialize)]
+pub struct Claim {
+    pub workspace_id: String,
+    subscription_id: String,
+    pub contract: String,
+    pub url: String,
+    pub budget_ms: u64,
+    /// Oldest first.
+    pub sealed_secrets: Vec<String>,
+    pub sealed_headers: Option<String>,
+    pub capture_responses: bool,
+    /// Its endpoint has not shown that it answers promptly.
+    pub is_slow: bool,
+    /// Other work waits for its results.
+    pub is_urgent: bool,
+    pub is_respelled: bool,
+    /// How many events it has, if they all go in one request.
+    pub batch_size: Option<u64>,
+    pub lease_ms: u64,
+    lease: String,
+    requests: usize,
+}
+
+impl Claim {
+    pub fn deliveries_in_a_request(&self) -> u64 {
+        self.batch_size.unwrap_or(1)
+    }
+}
+
+pub struct Request {
+    pub lease: Lease,
+    /// One id, or a batch's list.
+    pub event_ids: String,
+    /// A batch's body and a large one come later, from `Ledger::load_bodies`.
+    pub body: Option<String>,
+}
+
+/// The right to record one request's outcome.
+pub struct Lease {
+    pub claim: Rc<Claim>,
+    /// A batch is reported by its first.
+    pub delivery_id: String,
+    pub slots: u32,
+    /// Its place in its claim.
+    number: usize,
+}
+
+/// Why an attempt got no status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    Timeout,
+    Network,
+    Tls,
+    ProtocolError,
+    DnsUnavailable,
+    MissingConfiguration,
+    DestinationRejected,
+}
+
+pub struct Outcome {
+    pub lease: Lease,
+    pub result: Result<u16, Failure>,
+    pub elapsed: Duration,
+    pub resends: u8,
+    pub retry_after_seconds: Option<u32>,
+    pub response: Option<String>,
+    pub location: Option<String>,
+}
+
+impl Outcome {
+    pub fn new(lease: Lease, result: Result<u16, Failure>) -> Self {
+        Self {
+            lease,
+            result,
+            elapsed: Duration::ZERO,
+            resends: 0,
+            retry_after_seconds: None,
+            response: None,
+            location: None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Work {
+    pub requests: Vec<Request>,
+    /// Another exchange at once may find more.
+    pub more: bool,
+}
+
+impl Work {
+    pub(super) const COLUMNS: [&str; 6] = [
+        "claims",
+        "delivery_ids",
+        "event_ids",
+        "bodies",
+        "slots",
+        "more",
+    ];
+
+    pub(super) fn read(mut row: Vec<DbValue>) -> Option<Self> {
+        use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Str};
+
+        let more = matches!(row.pop()?, Boolean(true));
+        let mut requests = Vec::new();
+        if let DbNull = row.first()? {
+            return Some(Self { requests, more });
+        }
+        let [
+            Str(claims),
+            ArrayStr(delivery_ids),
+            ArrayStr(event_ids),
+            ArrayStr(bodies),
+            ArrayInt32(slots),
+        ] = <[DbValue; 5]>::try_from(row).ok()?
+        else {
+            return None;
+        };
+        let mut columns =
+            (delivery_ids.into_iter().zip(slots)).zip(event_ids.into_iter().zip(bodies));
+        for claim in serde_json::from_str::<Vec<Claim>>(&claims).ok()? {
+            let claim = Rc::new(claim);
+            for number in 0..claim.requests {
+                let ((delivery_id, slots), (event_ids, body)) = columns.next()?;
+                let lease = Lease {
+                    claim: Rc::clone(&claim),
+                    delivery_id: delivery_id?,
+                    slots: slots?.unsigned_abs(),
+                    number,
+                };
+                requests.push(Request {
+                    lease,
+                    event_ids: event_ids?,
+                    body,
+                });
+            }
+        }
+        Some(Self { requests, more })
+    }
+}
+
+/// What requests of one claim that ended alike have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+struct Ending<'a> {
+    lease: &'a str,
+    subscription_id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<Failure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resends: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_after_seconds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    location: Option<&'a str>,
+}
+
+/// Postgres reads its own form of an array several times faster than JSON's.
+#[derive(Serialize)]
+pub(super) struct Report<'a> {
+    #[serde(flatten)]
+    ending: Ending<'a>,
+    delivery_ids: String,
+    durations_ms: String,
+}
+
+/// Keeping a claim's order lets the ledger see at a glance that all of it has ended.
+pub(super) fn reports_of(outcomes: &[Outcome]) -> Vec<Report<'_>> {
+    let mut groups: BTreeMap<Ending, Vec<&Outcome>> = BTreeMap::new();
+    for outcome in outcomes {
+        let claim = &outcome.lease.claim;
+        let ending = Ending {
+            lease: &claim.lease,
+            subscription_id: &claim.subscription_id,
+            status: outcome.result.ok(),
+            failure: outcome.result.err(),
+            resends: Some(outcome.resends).filter(|&count| count > 0),
+            retry_after_seconds: outcome.retry_after_seconds,
+            response: outcome.response.as_deref(),
+            location: outcome.location.as_deref(),
+        };
+        groups.entry(ending).or_default().push(outcome);
+    }
+    let report = |(ending, mut group): (_, Vec<&Outcome>)| {
+        group.sort_unstable_by_key(|outcome| outcome.lease.number);
+        Report {
+            ending,
+            delivery_ids: array_of(group.iter().map(|it| &it.lease.delivery_id)),
+            durations_ms: array_of(group.iter().map(|it| it.elapsed.as_millis() as u64)),
+        }
+    };
+    groups.into_iter().map(report).collect()
+}
+
+fn array_of(values: impl Iterator<Item = impl Display>) -> String {
+    let values: Vec<String> = values.map(|value| value.to_string()).collect();
+    format!("{{{}}}", values.join(","))
+}
