@@ -27,6 +27,9 @@ export interface Subscription {
   maxInFlight: number | null;
   captureResponses: boolean;
   failingSince: string | null;
+  timeoutSeconds: number | null;
+  batch: { maxEvents: number } | null;
+  restingUntil: string | null;
   nextProbeAt: string | null;
   createdAt: string;
 }
@@ -54,6 +57,8 @@ export interface Attempt {
   category: string | null;
   status: number | null;
   response: string | null;
+  location: string | null;
+  resends: number;
 }
 
 export interface StoredEvent {

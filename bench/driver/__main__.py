@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from driver import svix
-from driver.cases import cost, draining, fairness, features, latency, operating, publishing, size
+from driver.cases import batches, cost, distance, draining, fairness, features, latency, operating, publishing, size
 from driver.lab import POSTGRES_SETTINGS, Lab
 from driver.report import Report
 from driver.traffic import Receiver
@@ -31,6 +31,9 @@ CASES: dict[str, Callable[[Lab], None]] = {
     "slow": draining.to_slow_receiver,
     "shapes": draining.other_shapes,
     "stale": draining.with_stale_statistics,
+    "batches": batches.drain,
+    "one-key": batches.one_ordering_key,
+    "distant": distance.distant_database,
     "publish-http": publishing.over_http,
     "publish-sql": publishing.in_sql,
     "latency": latency.steady,

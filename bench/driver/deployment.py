@@ -10,7 +10,7 @@ from driver import seed
 from driver.cpu import Meter
 from driver.lab import Lab, settle
 from driver.measures import Drain, Latency, time_arrivals, time_drain
-from driver.traffic import EVENT_TYPE, Group, payload
+from driver.traffic import EVENT_TYPE, Group, payload, relay
 from support import builds, releases
 from support.app import App
 from support.command import Command
@@ -86,8 +86,8 @@ class Deployment:
 
     def _has_queue(self, workspaces: Sequence[str]) -> bool:
         """Retries do not count. The last release moves what is in flight to a stage of its own."""
-        due = """select from unnest(%s::text[]) as name, lateral (
-            select from hookspin.queue where stage = 'ready' and workspace_id = name order by subscription_id limit 1
+        due = """select from unnest(%s::text[]) as name, unnest('{ready, blocked}'::hookspin.stage[]) as wanted, lateral (
+            select from hookspin.queue where stage = wanted and stage <> 'leased' and workspace_id = name order by subscription_id limit 1
         ) as ready"""
         if self._is_baseline:
             due += " union all select from hookspin.queue where stage = 'leased'"
@@ -96,7 +96,12 @@ class Deployment:
 
 @contextlib.contextmanager
 def deploy(
-    lab: Lab, runtime_config: str = "", variables: Mapping[str, str] | None = None, *, is_baseline: bool = False
+    lab: Lab,
+    runtime_config: str = "",
+    variables: Mapping[str, str] | None = None,
+    *,
+    is_baseline: bool = False,
+    round_trip_ms: int = 0,
 ) -> Iterator[Deployment]:
     directory = lab.new_directory()
     config = directory / "runtime-config.toml"
@@ -111,6 +116,9 @@ def deploy(
             manifest.write_text(builds.manifest().replace(str(builds.component()), str(Path(BASELINE_WASM).absolute())))
         else:
             db.migrate()
+        if round_trip_ms:
+            port = cleanup.enter_context(relay(lab.cluster.port, round_trip_ms))
+            db.worker_url = db.worker_url.replace(f":{lab.cluster.port}/", f":{port}/")
         app = cleanup.enter_context(
             App(db, directory, variables, runtime_config=config if runtime_config else None, manifest=manifest)
         )

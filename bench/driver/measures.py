@@ -39,7 +39,7 @@ def time_drain(
     ended_at = time.time()
     began_at = began_at or summary.first_at
     assert began_at
-    return Drain(count, ended_at - began_at, summary.requests - summary.distinct, meter.read())
+    return Drain(count, ended_at - began_at, summary.arrivals - summary.distinct, meter.read())
 
 
 def median_of(drains: Sequence[Drain]) -> Drain:

@@ -123,3 +123,10 @@ class Svix:
 def install(lab: Lab) -> Iterator[Svix]:
     with lab.cluster.create_database(migrated=False) as db, contextlib.ExitStack() as cleanup:
         yield Svix(lab, db, cleanup)
+
+
+def drain(lab: Lab) -> Drain:
+    with install(lab) as server:
+        filling_rate, drained = server.drain()
+    lab.report.add("Svix's single publish, its worker off", filling_rate, "/s")
+    return drained

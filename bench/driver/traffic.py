@@ -1,5 +1,6 @@
 """Drives bench/traffic, the receiver and the load generator."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -7,7 +8,7 @@ import random
 import subprocess
 import time
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -39,7 +40,7 @@ def payload(size: int = 512) -> str:
 @dataclass(frozen=True)
 class Summary:
     distinct: int
-    requests: int
+    arrivals: int
     bytes: int
     first_at: float | None
 
@@ -94,6 +95,15 @@ class Receiver:
         name = f"group-{next(self._numbers)}"
         reports = plain_client(f"http://127.0.0.1:{self._ports['http']}/{name}")
         return Group(f"{scheme}://127.0.0.1:{self._ports[scheme]}/{name}/{delay_ms}", reports)
+
+
+@contextlib.contextmanager
+def relay(port: int, round_trip_ms: int) -> Iterator[int]:
+    """Yields a port that leads to this one, with a delay."""
+    command = [str(part) for part in (built("release/traffic"), "relay", port, round_trip_ms)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        yield int(process.stdout.readline())
 
 
 def plain_client(base_url: str) -> httpx.Client:

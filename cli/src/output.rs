@@ -22,10 +22,18 @@ pub struct Output {
 impl Output {
     /// Prints the value for programs, or the sentence for people.
     pub fn report(self, value: &Value, sentence: impl Display) -> Result<()> {
+        self.report_lines(value, [sentence])
+    }
+
+    pub fn report_lines(
+        self,
+        value: &Value,
+        lines: impl IntoIterator<Item = impl Display>,
+    ) -> Result<()> {
         if self.json {
             line(value)
         } else {
-            line(sentence)
+            lines.into_iter().try_for_each(line)
         }
     }
 

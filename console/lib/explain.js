@@ -5,11 +5,12 @@
 /** @type {Record<string, Explanation>} */
 const CATEGORIES = {
   success: ["Delivered", ""],
-  timeout: ["No answer in time", "The endpoint was too slow. Answer with a 2xx first, and do the work afterwards."],
+  timeout: ["No answer in time", "The endpoint was too slow. Answer with a 2xx first, and do the work afterwards, or raise its timeout."],
   network: ["Could not connect", "Check that the server is running and that its firewall lets this service in."],
   tls: [
     "Secure connection failed",
-    "Check that the certificate is current, matches the host name and comes with its full chain.",
+    "Check that the certificate is current, matches the host name and comes with its full chain, and that " +
+      "the server offers TLS 1.3, or TLS 1.2 with an ECDHE cipher that uses AES-GCM or ChaCha20.",
   ],
   protocol_error: [
     "Broken answer",
@@ -46,7 +47,7 @@ const STATUSES = {
   408: ["Request timed out", "The server gave up waiting for the request. Check its timeouts and its load."],
   410: ["Gone", "The server says that this address is gone for good. If it has moved, change the endpoint's URL."],
   413: ["Payload too large", "Raise the limit on request bodies in the server or its proxy."],
-  429: ["Too many requests", "The server asked for a slower pace. Set a rate limit on the endpoint."],
+  429: ["Too many requests", "The server asked for a slower pace, and gets one. If you know its limit, set it on the endpoint."],
   "4xx": ["Request refused", "The server did not accept the request. Its logs should say why."],
   "5xx": ["Server error", "The endpoint failed while handling the request. Check its logs around this time."],
 };

@@ -59,7 +59,8 @@ function whatComesNext({ state, reason, nextAttemptAt }, endpoint) {
 
 /** @param {Attempt[]} attempts Newest first. */
 function timeline(attempts) {
-  const items = attempts.map(({ number, cycle, startedAt, durationMs, category, status, response }, index) => {
+  const items = attempts.map((attempt, index) => {
+    const { number, cycle, startedAt, durationMs, category, status, response, location, resends } = attempt;
     const [, advice] = explainAttempt(category, status);
     const newer = attempts[index - 1];
     const repeatsAdvice = newer?.category === category && newer.status === status;
@@ -81,8 +82,10 @@ function timeline(attempts) {
           " · ",
           exactTime(startedAt),
           durationMs !== null && ` · ${milliseconds(durationMs)}`,
+          resends > 0 && ` · Sent ${resends + 1} times, because the connection closed`,
         ),
         advice && !repeatsAdvice && el("p", {}, advice),
+        location && el("p", {}, "It points to ", el("code", {}, location)),
         response && verbatim(`Response to attempt ${number}`, response),
       ),
     );

@@ -9,6 +9,8 @@ const WORDING = new Map([
   ["retrySchedule", "the retry schedule"],
   ["rateLimit", "the rate limit"],
   ["perSeconds", "a period"],
+  ["timeoutSeconds", "the timeout"],
+  ["maxEvents", "a number of events"],
   ["maxInFlight", "requests at once"],
 ]);
 
@@ -75,6 +77,8 @@ export function endpointForm(saved) {
   const rateCount = input("rate-count", { type: "number", value: saved?.rateLimit?.count, placeholder: "No limit" });
   const ratePeriod = input("rate-period", { type: "number", value: saved?.rateLimit?.perSeconds ?? 60 });
   const inFlight = input("in-flight", { type: "number", value: saved?.maxInFlight, placeholder: "Automatic" });
+  const timeout = input("timeout", { type: "number", value: saved?.timeoutSeconds, placeholder: "15" });
+  const batch = input("batch", { type: "number", value: saved?.batch?.maxEvents, placeholder: "No batches" });
   const ordered = input("ordered", { type: "checkbox", checked: saved?.ordered });
   const capture = input("capture", { type: "checkbox", checked: saved?.captureResponses });
   const headers = headerEditor(saved?.headerNames ?? []);
@@ -90,6 +94,7 @@ export function endpointForm(saved) {
 
   function values() {
     const count = numberOrNull(rateCount);
+    const maxEvents = numberOrNull(batch);
     return {
       url: url.value,
       description: description.value.trim(),
@@ -97,6 +102,8 @@ export function endpointForm(saved) {
       retrySchedule: readSchedule(),
       rateLimit: count === null ? null : { count, perSeconds: Number(ratePeriod.value) },
       maxInFlight: numberOrNull(inFlight),
+      timeoutSeconds: numberOrNull(timeout),
+      batch: maxEvents === null ? null : { maxEvents },
       ordered: ordered.checked,
       captureResponses: capture.checked,
       headers: headers.read(),
@@ -124,7 +131,9 @@ export function endpointForm(saved) {
             field("Period (seconds)", ratePeriod),
           ),
           field("Requests at once", inFlight),
-          field("Deliver in order", ordered, "Events that share an ordering key arrive one at a time."),
+          field("Timeout (seconds)", timeout),
+          field("Most events in a batch", batch, 'Every body then has the form {"events": […]}.'),
+          field("Deliver in order", ordered, "Events that share an ordering key arrive one request at a time."),
           field("Keep failed responses", capture, "The start of each is shown with its attempt."),
           headers.element,
         ),

@@ -15,12 +15,15 @@ const DISABLED_BECAUSE = {
 };
 
 /** @param {Subscription} endpoint */
-function condition({ state, disabledReason, failingSince, nextProbeAt }) {
+function condition({ state, disabledReason, failingSince, nextProbeAt, restingUntil }) {
   if (disabledReason) {
     const advice = "Nothing is sent to it. Once it works again, enable it and recover the events that it missed.";
     return notice("bad", DISABLED_BECAUSE[disabledReason], advice);
   }
   if (state === "paused") return notice("neutral", "Paused", "New events wait, and are sent when it is resumed.");
+  if (restingUntil && !nextProbeAt) {
+    return notice("warn", "It asked for a slower pace", ["Sending goes on ", relativeTime(restingUntil), "."]);
+  }
   if (!failingSince) return null;
   return notice(
     "warn",
@@ -33,7 +36,7 @@ function condition({ state, disabledReason, failingSince, nextProbeAt }) {
 
 /** @param {Subscription} endpoint */
 function settings(endpoint) {
-  const { retrySchedule, rateLimit, maxInFlight } = endpoint;
+  const { retrySchedule, rateLimit, maxInFlight, timeoutSeconds, batch } = endpoint;
   const waits = retrySchedule?.map(exactSpan).join(", ");
   return facts([
     ["Events", eventTypeChips(endpoint)],
@@ -41,6 +44,8 @@ function settings(endpoint) {
     ["Retries", retrySchedule ? (waits ? `After ${waits}` : "None") : "Default schedule"],
     ["Rate limit", rateLimit && `${count(rateLimit.count, "request")} in ${exactSpan(rateLimit.perSeconds)}`],
     ["Requests at once", maxInFlight !== null && `At most ${number(maxInFlight)}`],
+    ["Timeout", timeoutSeconds !== null && exactSpan(timeoutSeconds)],
+    ["Batches", batch && `Up to ${count(batch.maxEvents, "event")} in a request`],
     ["Order", endpoint.ordered && "In order for each ordering key"],
     ["Headers", endpoint.headerNames.join(", ")],
     ["Failed responses", endpoint.captureResponses && "Kept"],

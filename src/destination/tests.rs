@@ -8,6 +8,39 @@ fn judge(text: &str) -> Result<String, Refusal> {
 }
 
 #[test]
+fn the_operator_can_allow_ports_and_nothing_else_with_them() {
+    let mut exemptions = Exemptions::default();
+    exemptions.ports = vec![8443];
+    let refusal = |url| check(url, true, &exemptions).err();
+    assert_eq!(refusal("https://hooks.example.com:8443/in"), None);
+    assert_eq!(
+        refusal("https://hooks.example.com:8444/"),
+        Some(Refusal::Port)
+    );
+    assert_eq!(
+        refusal("http://hooks.example.com:8443/"),
+        Some(Refusal::NotHttps)
+    );
+    assert_eq!(refusal("https://10.0.0.1:8443/"), Some(Refusal::IpAddress));
+}
+
+#[test]
+fn another_spelling_names_the_same_place() {
+    let exemptions = Exemptions::parse("https://[::1]:*,http://127.0.0.1:*").unwrap();
+    for (url, respelled) in [
+        ("https://hooks.example.com/a:b?c", "hooks.example.com:443"),
+        ("https://[::1]/", "[::1]:443"),
+        ("https://[::1]:8443/", "[::1]:08443"),
+        ("http://127.0.0.1:81/", "127.0.0.1:81"),
+    ] {
+        let mut destination = check(url, true, &exemptions).unwrap();
+        destination.respell();
+        assert_eq!(destination.authority(), respelled);
+        assert_eq!(Url::parse(destination.as_str()), Url::parse(url));
+    }
+}
+
+#[test]
 fn spellings_of_one_destination_agree() {
     for text in [
         "  https://hooks.example.com/in\n",

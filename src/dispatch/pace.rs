@@ -11,7 +11,7 @@ pub const CLOSING_TIME: Duration = Duration::from_secs(3);
 pub const YOUTH: Duration = Duration::from_secs(2);
 /// The longest that claimed requests wait for earlier ones to end.
 pub const LONGEST_QUEUEING: Duration = Duration::from_millis(150);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(40);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// How long one exchange's requests should take. A quiet tenant waits for them.
 const ROUND_TIME: Duration = Duration::from_millis(110);

@@ -73,7 +73,7 @@ impl<'a> Run<'a> {
             longest_budget: Duration::from_millis(registered.longest_budget_ms),
             heartbeat: Duration::from_millis(registered.timeout_ms) * 3 / 5,
             exchanged_at: Duration::ZERO,
-            round_trip: Duration::MAX,
+            round_trip: started.elapsed(),
             worked_at: Duration::ZERO,
             prune_at: Duration::ZERO,
             fault: None,
@@ -176,6 +176,7 @@ impl<'a> Run<'a> {
                 false => 0,
             },
             max_budget: (now > pace::YOUTH).then(|| pace::max_budget(self.run_time, now)),
+            round_trip: self.round_trip,
             idle_for: now - self.worked_at,
             max_wait,
         }

@@ -26,6 +26,8 @@ pub struct Capacity {
     pub ahead_slots: u32,
     /// The longest attempt that it has time for, or `None` if it takes any.
     pub max_budget: Option<Duration>,
+    /// How long an exchange takes at best.
+    pub round_trip: Duration,
     pub idle_for: Duration,
     /// How long the ledger may wait for work before it answers.
     pub max_wait: Duration,
@@ -70,6 +72,7 @@ impl Ledger {
                 slow_slots => capacity.map(|room| room.slow_slots.cast_signed()),
                 ahead_slots => capacity.map(|room| room.ahead_slots.cast_signed()),
                 max_budget_ms => capacity.and_then(|room| room.max_budget).map(milliseconds),
+                round_trip_ms => capacity.map(|room| milliseconds(room.round_trip)),
                 idle_ms => capacity.map(|room| milliseconds(room.idle_for)),
                 max_wait_ms => capacity.map(|room| milliseconds(room.max_wait)),
             ],

@@ -49,6 +49,27 @@ def test_listen_verifies_each_contract_and_rejects_the_rest(cli):
     assert "five minutes" in lines[6]
 
 
+def test_listen_shows_each_event_of_a_batch_and_takes_the_largest(cli, app):
+    listener = cli.start("listen", env={"WEBHOOK_SIGNING_SECRET": SECRET})
+    url = listener.wait_for_output(r"\AListening on (\S+)\n")[1]
+    cli(
+        "subscriptions",
+        "create",
+        url,
+        "--workspace",
+        "acme",
+        "--batch",
+        "10",
+        "--secret-from-env",
+        app=app,
+        env={"WEBHOOK_SIGNING_SECRET": SECRET},
+    )
+    small = [app.publish(f'{{"n": {number}}}') for number in range(2)]
+    app.publish('"' + "x" * (2**20 - 2) + '"')
+    assert app.dispatch()["succeeded"] == 3
+    assert f'a batch of 2\n  {small[0]} test.event {{"n": 0}}\n  {small[1]} test.event {{"n": 1}}\n' in listener.output
+
+
 def test_completions_are_valid_shell(cli):
     script = cli("completions", "bash").stdout
     assert "rotate-secret" in script

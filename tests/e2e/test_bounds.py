@@ -29,6 +29,10 @@ def settings_at_their_edges(fields):
     """Yields a setting's name and value, the columns that a constraint checks, and whether it is allowed."""
     for count, is_allowed in edges(fields["maxInFlight"]):
         yield "maxInFlight", count, {"max_in_flight": count}, is_allowed
+    for seconds, is_allowed in edges(fields["timeoutSeconds"]):
+        yield "timeoutSeconds", seconds, {"timeout_seconds": seconds}, is_allowed
+    for count, is_allowed in edges(fields["batch"]["properties"]["maxEvents"]):
+        yield "batch", {"maxEvents": count}, {"batch_events": count}, is_allowed
     for part, schema in fields["rateLimit"]["properties"].items():
         for number, is_allowed in edges(schema):
             rate = {"count": 1, "perSeconds": 1, part: number}
@@ -52,7 +56,8 @@ def table_takes(db, columns):
     return True
 
 
-def test_the_api_and_the_table_bound_each_setting_as_documented(app, db, receiver, paths):
+def test_the_api_and_the_table_bound_each_setting_as_documented(start_app, db, receiver, paths):
+    app = start_app(run_seconds=60)
     path = SUBSCRIPTION.format(workspace="acme", id=app.subscribe(receiver.url)["id"])
     for name, value, columns, is_allowed in settings_at_their_edges(fields_of(paths[SUBSCRIPTION]["patch"])):
         changed = app.api.patch(path, json={name: value})

@@ -54,6 +54,20 @@ def test_the_defaults_send_nothing_until_the_host_guards_private_addresses(start
     assert port_443.connections == probes
 
 
+def test_the_operator_can_allow_a_port_and_the_guard_still_holds(start_app, db, start_receiver, loopback_url):
+    receiver = start_receiver("http/1.1")
+    url = loopback_url.replace("/hooks", f":{receiver.port}/hooks")
+    refusal = start_app(**DEFAULTS).api.post("/v1/workspaces/acme/subscriptions", json={"url": url})
+    assert "port 443, or another that the operator allows" in answer(refusal, 422)["detail"]
+
+    allowed = {"allowed_ports": f"8443, {receiver.port}", "allowed_host2": f"https://*:{receiver.port}"}
+    app = start_app(runtime_config=RUNTIME_CONFIG, **DEFAULTS | allowed)
+    subscription = app.subscribe(url)
+    app.publish()
+    app.dispatch()
+    assert (delivery(db, subscription).attempts, receiver.connections) == ([["destination_rejected", None]], 0)
+
+
 def test_an_allowlist_stands_in_for_the_guard_only_when_the_operator_says_so(start_app, db, port_443, receiver):
     only_the_receiver = DEFAULTS | {"allowed_host": receiver.url}
     assert "set the egress variable to allowlist" in answer(start_app(**only_the_receiver).wake(), 503)["detail"]

@@ -14,6 +14,7 @@ from support.outcomes import delivery
 from support.receiver import Reply
 from support.tls import loopback_certificate
 from support.waiting import wait_until
+from support.worker import publish_many
 
 OK = b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n"
 SUCCESS = ["success", 200]
@@ -71,9 +72,10 @@ def test_the_sender_closes_the_socket_after_binary_or_a_bad_certificate(app, db,
     loopback_certificate(trustme.CA()).configure_cert(context)
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
         listener.settimeout(60)
-        subscription = app.subscribe(f"{scheme}://127.0.0.1:{listener.getsockname()[1]}")
+        subscription = app.subscribe(f"{scheme}://127.0.0.1:{listener.getsockname()[1]}", contract="automcp")
         db.freeze()
-        app.publish()
+        # This contract does not send again within an attempt.
+        publish_many(db, 1, contract="automcp")
         run = pool.submit(app.dispatch)
         with listener.accept()[0] as peer:
             # Under the attempt's budget, whose end would also close the socket.

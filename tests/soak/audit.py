@@ -5,15 +5,16 @@ from collections import defaultdict
 # Commit times are by the machine's clock, which the receivers share. Other times are by the ledger's.
 INSTALL = """
 create schema audit;
-create table audit.claims (delivery_id uuid, number integer);
+create table audit.claims (delivery_id uuid, number integer, request text, place bigint);
 create table audit.closings (like hookspin.attempts, not_before timestamptz, not_after timestamptz);
 create table audit.finished (like hookspin.finished);
 
 create function audit.note_claim() returns trigger language plpgsql security definer as $$
 begin
     insert into audit.claims
-    select leased, (select attempt_count + 1 from hookspin.queue where workspace_id = new.workspace_id and id = leased)
-    from unnest(new.delivery_ids) as leased;
+    select leased, (select attempt_count + 1 from hookspin.queue where workspace_id = new.workspace_id and id = leased),
+        concat(new.lease, case when not new.is_batch then place end), place
+    from unnest(new.delivery_ids) with ordinality as each (leased, place);
     return null;
 end $$;
 create trigger note_claim after insert on hookspin.claims for each row execute function audit.note_claim();
@@ -29,7 +30,7 @@ begin
     else
         insert into audit.finished select * from closed;
         insert into audit.closings
-        select id, sent_at, attempt_count, replay_count, 'success', duration_ms, status, null, began, at
+        select id, sent_at, attempt_count, replay_count, 'success', duration_ms, status, null, resends, null, began, at
         from closed where sent_at is not null;
     end if;
     return null;
@@ -41,7 +42,8 @@ referencing new table as closed for each statement execute function audit.note_c
 """
 
 ATTEMPTS = """
-select delivery_id, number, category::text, status,
+select delivery_id, number, category::text, status, resends, request, place,
+    count(*) over (partition by request) as request_size,
     extract(epoch from started_at)::float as started_at,
     extract(epoch from not_before)::float as closed_not_before,
     extract(epoch from not_after)::float as closed_not_after,

@@ -12,6 +12,7 @@ from soak.events import Event
 from support import invariants
 
 LEASE = 60
+MOST_RESENDS = 2
 # Times are floats, which hold an epoch to a quarter of a microsecond.
 ROUNDING = 1e-6
 
@@ -34,7 +35,7 @@ class Evidence:
         subscription_at = {f"/{endpoint.name}": endpoint.id for endpoint in endpoints.all}
         arrivals = defaultdict(list)
         for arrival in sorted(endpoints.log, key=lambda arrival: arrival.request.received_at):
-            arrivals[arrival.request.headers["webhook-id"], subscription_at.get(arrival.request.path)].append(arrival)
+            arrivals[arrival.event_id, subscription_at.get(arrival.request.path)].append(arrival)
 
         self.owed: list[Owed] = []
         for event in (event for transaction in transactions for event in transaction.kept):
@@ -59,7 +60,9 @@ def every_committed_event_arrived_or_failed_by_its_policy(evidence):
             case "delivered":
                 is_right = last and last.category == "success" and 200 <= last.status < 300
             case "exhausted":
-                is_right = len(owed.attempts) == len(WAITS) + 1 and last.category != "success"
+                is_right = (
+                    len(owed.attempts) == len(WAITS) + 1 and last.category != "success" and last.request_size == 1
+                )
             case "refused":
                 is_right = last and (last.status == 410 or last.category == "destination_rejected")
             case "subscription_disabled":
@@ -76,14 +79,19 @@ def only_what_was_committed_arrived(evidence):
     yield from evidence.stray_deliveries
     yield from evidence.stray_arrivals
     for owed in evidence.owed:
-        yield from (arrival for arrival in owed.arrivals if arrival.request.body != owed.event.body.encode())
+        yield from (arrival for arrival in owed.arrivals if arrival.body != owed.event.body.encode())
 
 
 def every_request_had_an_attempt_committed_before_it(evidence):
     for owed in evidence.owed:
-        pairs = zip(owed.attempts, owed.arrivals, strict=False)
-        if len(owed.arrivals) > len(owed.attempts) or any(
-            attempt.claim_committed_at > arrival.request.received_at for attempt, arrival in pairs
+        # Nobody knows how often an interrupted attempt sent.
+        resends = [MOST_RESENDS if it.category == "interrupted" else it.resends or 0 for it in owed.attempts]
+        sends = [attempt for attempt, count in zip(owed.attempts, resends, strict=True) for _ in range(1 + count)]
+        pairs = zip(sends, owed.arrivals, strict=False)
+        if (
+            max(resends, default=0) > MOST_RESENDS
+            or len(owed.arrivals) > len(sends)
+            or any(attempt.claim_committed_at > arrival.request.received_at for attempt, arrival in pairs)
         ):
             yield owed
 
@@ -142,6 +150,8 @@ def no_rate_or_in_flight_limit_was_passed(evidence):
     for endpoint in evidence.endpoints:
         name, settings = endpoint.name, endpoint.settings
         attempts = [attempt for owed in evidence.owed if owed.endpoint is endpoint for attempt in owed.attempts]
+        # A batch counts once.
+        attempts = [attempt for attempt in attempts if attempt.place == 1 or "batch" not in settings]
         starts = sorted(attempt.started_at for attempt in attempts)
         for since, until, rate in endpoint.rates():
             limited = [start for start in starts if since < start < until]
@@ -161,7 +171,7 @@ def each_ordering_key_went_in_order(evidence):
         if owed.endpoint.settings.get("ordered") and owed.attempts:
             keys[owed.endpoint.name, owed.event.ordering_key].append(owed)
     for line in keys.values():
-        line.sort(key=lambda owed: owed.attempts[0].started_at)
+        line.sort(key=lambda owed: (owed.attempts[0].started_at, owed.attempts[0].place))
         # Transactions that overlap have no order. Any other two have, as have the events of one.
         latest_start, last_numbers = 0, {}
         for event in (owed.event for owed in line):
@@ -171,8 +181,11 @@ def each_ordering_key_went_in_order(evidence):
     for earlier, later in (pair for line in keys.values() for pair in itertools.pairwise(line)):
         # A request whose lease ran out cannot be recalled, so the measure is the ledger's last word.
         finished = earlier.attempts[-1]
-        if later.attempts[0].started_at < finished.closed_not_after or any(
-            arrival.request.received_at < finished.closing_committed_at for arrival in later.arrivals
+        shared = {attempt.request for attempt in earlier.attempts}
+        if any(it.started_at < finished.closed_not_after and it.request not in shared for it in later.attempts) or any(
+            arrival.request.received_at < finished.closing_committed_at
+            and str(earlier.event.id) not in arrival.event_ids[: arrival.event_ids.index(arrival.event_id)]
+            for arrival in later.arrivals
         ):
             yield earlier, later
 

@@ -1,5 +1,6 @@
 """The receivers' side of the soak: the subscriptions, how they answer, and their log."""
 
+import json
 import math
 import random
 import socket
@@ -26,7 +27,9 @@ REPLY_WEIGHTS = [
     (Reply(404), 5),
     (Reply(408), 5),
     (TOO_MANY, 5),
-    (Reply(500), 20),
+    (Reply(413), 2),
+    (Reply(500), 10),
+    (Reply(503), 8),
     (RESET, 10),
     (GARBAGE, 8),
     (HANG, 1),
@@ -36,7 +39,13 @@ ALWAYS = {"hangs": HANG, "resets": RESET, "babbles": GARBAGE, "throttles": TOO_M
 
 @dataclass(frozen=True)
 class Arrival:
+    """One event in a request."""
+
     request: Request
+    event_id: str
+    body: bytes
+    # All that the request held, in order.
+    event_ids: list[str]
     # None when the sender was given no HTTP answer.
     status: int | None
 
@@ -65,6 +74,15 @@ class Endpoint:
         return [*self.spells, *([(-math.inf, math.inf, lasting)] if lasting else [])]
 
 
+def events_in(request):
+    """Each event's body by its id. The soak's bodies come back the same from a parser."""
+    if not request.headers["webhook-id"].startswith("batch_"):
+        return {request.headers["webhook-id"]: request.body}
+    return {
+        event["id"]: json.dumps(event["payload"], ensure_ascii=False).encode() for event in request.json()["events"]
+    }
+
+
 class Endpoints:
     def __init__(self, app, start_receiver, seed, deliveries):
         self._seed = seed
@@ -85,6 +103,11 @@ class Endpoints:
             *(Endpoint(f"plain-{number}{twin}", f"plain-{number}") for number in (1, 2, 3) for twin in "ab"),
             Endpoint("ordered", "ordered", {"ordered": True}),
             Endpoint("ordered-narrow", "ordered", {"ordered": True, "maxInFlight": 20}),
+            Endpoint("batched", "plain-3", {"batch": {"maxEvents": 25}, "maxInFlight": 3}),
+            Endpoint("ordered-batched", "ordered", {"ordered": True, "batch": {"maxEvents": 10}}),
+            Endpoint(
+                "paced-batched", "limited", {"batch": {"maxEvents": 8}, "rateLimit": {"count": 5, "perSeconds": 1}}
+            ),
             Endpoint("paced", "limited", {"rateLimit": {"count": max(10, deliveries // 1000), "perSeconds": 2}}),
             Endpoint("narrow", "limited", {"maxInFlight": 2}),
             *(Endpoint(name, "broken") for name in [*ALWAYS, *origins, "forbidden"]),
@@ -111,14 +134,18 @@ class Endpoints:
 
     def _answer(self, request):
         name = request.path.removeprefix("/")
-        message = (self._seed, name, request.body)
+        events = events_in(request)
+        message = (self._seed, name, *events.values())
         self._tries[message] += 1
         if name in ALWAYS:
             reply = ALWAYS[name]
-        # A few messages are never accepted, so that their attempts run out.
-        elif name == self.down or random.Random(repr(message)).random() < 0.002:
-            reply = Reply(503)
+        # A few events are never accepted, so that their attempts run out.
+        elif name == self.down or any(
+            random.Random(repr((self._seed, name, it))).random() < 0.002 for it in events.values()
+        ):
+            reply = Reply(500)
         else:
             [reply] = random.Random(repr((message, self._tries[message]))).choices(*zip(*REPLY_WEIGHTS, strict=True))
-        self.log.append(Arrival(request, None if reply in (HANG, RESET, GARBAGE) else reply.status))
+        status = None if reply in (HANG, RESET, GARBAGE) else reply.status
+        self.log.extend([Arrival(request, *event, list(events), status) for event in events.items()])
         return reply

@@ -11,7 +11,7 @@ from uuid import UUID
 import psycopg
 
 PUBLISHERS = 3
-# Each of these has two subscriptions.
+# Each of these has two subscriptions or more.
 WORKSPACE_WEIGHTS = {"plain-1": 40, "plain-2": 25, "plain-3": 15, "ordered": 15, "limited": 5}
 
 PUBLISH = """

@@ -14,7 +14,7 @@ from support.database import Database
 WORKSPACE = "acme"
 KEY_ID = "test-key"
 
-EXCHANGE = "select * from hookspin.worker_exchange(%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)"
+EXCHANGE = "select * from hookspin.worker_exchange(%s, %s, %s, %s, %s, %s, %s, 0, %s, %s, %s, %s)"
 
 DELIVERIES = """
 select id, event_id, subscription_id, workspace_id, coalesce(stage::text, 'finished') as stage, ending::text, due_at,
@@ -85,7 +85,7 @@ class Worker:
         [(started,)] = self.connection.execute("select hookspin.worker_begin_run(%s, %s, 27000, 0)", arguments)
         self.run_id: str = started["id"]
         self.more = False
-        self.idle_ms = 0
+        self.round_trip_ms = 0
         self.ahead_slots = 0
         self.max_budget_ms: int | None = None
 
@@ -100,7 +100,9 @@ class Worker:
         reports = json.dumps(list(results), default=str)
         room = [slots, sum(each.slots for each in flying), sum(each.slots for each in flying if each.is_slow)]
         arguments = [self.run_id, self.schema_version, self.key_ids, reports, *(room if slots else [None] * 3)]
-        [work] = self.connection.execute(EXCHANGE, [*arguments, self.idle_ms, max_wait_ms, self.ahead_slots, self.max_budget_ms])
+        [work] = self.connection.execute(
+            EXCHANGE, [*arguments, max_wait_ms, self.ahead_slots, self.max_budget_ms, self.round_trip_ms]
+        )
         self.more = bool(work.more)
         return attempts_of(work)
 

@@ -48,21 +48,14 @@ def against_ceiling(lab: Lab) -> None:
 def against_job_queue(lab: Lab) -> None:
     """the drain against Graphile Worker"""
     ours, theirs = in_turn(partial(drain_usual_backlog, lab), partial(job_queue.drain, lab))
-    _report(lab, "Drain", ours, 1.25, "the job queue", theirs)
+    _report(lab, "Drain", ours, 1.5, "the job queue", theirs)
 
 
 def against_svix(lab: Lab) -> None:
     """the drain against Svix"""
-
-    def drain_svix() -> Drain:
-        with svix.install(lab) as server:
-            filling_rate, drain = server.drain()
-        lab.report.add("Svix's single publish, its worker off", filling_rate, "/s")
-        return drain
-
     if svix.is_available():
-        ours, theirs = around(partial(drain_usual_backlog, lab), drain_svix)
-        _report(lab, "Drain", ours, 5, "Svix", theirs)
+        ours, theirs = around(partial(drain_usual_backlog, lab), partial(svix.drain, lab))
+        _report(lab, "Drain", ours, 6, "Svix", theirs)
 
 
 def over_https(lab: Lab) -> None:

@@ -45,7 +45,7 @@ def _measure_beside_hanging(lab: Lab) -> Drain:
         count = seed.due(hookspin.db, draining_tenant, lab.deliveries // lab.tenants)
         drain = hookspin.drain(busy, draining_tenant, count)
         latency = hookspin.latency(steady, workspace, event_count(lab))
-    print(f"  {hanging.summary().requests:,} requests hung")
+    print(f"  {hanging.summary().arrivals:,} requests hung")
     lab.report.add(
         f"A healthy tenant's p99 beside {len(stuck)} that hang", latency.p99, "ms", at_most(250), note=latency
     )

@@ -2,9 +2,10 @@
 
 import time
 
-from driver import svix
+from driver import seed, svix
 from driver.deployment import deploy
 from driver.lab import Lab
+from driver.measures import Latency
 from driver.report import at_most
 
 WARM_UP = 10
@@ -15,25 +16,38 @@ def event_count(lab: Lab) -> int:
     return lab.size(750, least=10)
 
 
-def steady(lab: Lab) -> None:
-    """commit to arrival at 50 events a second"""
-    theirs: dict[str, float] = {}
-    if svix.is_available():
-        with svix.install(lab) as server:
-            latency = server.latency(WARM_UP, event_count(lab))
-        lab.report.add("Svix's commit to arrival, p99", latency.p99, "ms", note=latency)
-        theirs = latency.medians
-
+def _trickle(lab: Lab, hanging_workspaces: int) -> Latency:
     group = lab.receiver.group()
     with deploy(lab) as hookspin:
+        if hanging_workspaces:
+            stuck = hookspin.subscribe(lab.receiver.group(delay_ms="hang"), "hanging", hanging_workspaces)
+            seed.due(hookspin.db, stuck, 100)
         [workspace] = hookspin.subscribe(group, "tenant")
         hookspin.wake_and_wait()
         hookspin.latency(group, workspace, WARM_UP)
-        latency = hookspin.latency(group, workspace, event_count(lab))
-    for end, median in latency.medians.items():
+        return hookspin.latency(group, workspace, event_count(lab))
+
+
+def steady(lab: Lab) -> None:
+    """commit to arrival at 50 events a second, and what that costs Postgres, also beside endpoints that hang"""
+    theirs = None
+    if svix.is_available():
+        with svix.install(lab) as server:
+            theirs = server.latency(WARM_UP, event_count(lab))
+        lab.report.add("Svix's commit to arrival, p99", theirs.p99, "ms", note=theirs)
+
+    ours = _trickle(lab, 0)
+    for end, median in ours.medians.items():
         name = f"Commit to arrival, p50, from the {end} of the publishing call"
-        lab.report.add(name, median, "ms", at_most(1, "Svix's", theirs.get(end)))
-    lab.report.add("Commit to arrival, p99", latency.p99, "ms", at_most(50), note=latency)
+        lab.report.add(name, median, "ms", at_most(1, "Svix's", theirs and theirs.medians[end]))
+    lab.report.add("Commit to arrival, p99", ours.p99, "ms", at_most(50), note=ours)
+    target = at_most(1.5, "Svix's", theirs and _postgres_ms_an_event(theirs))
+    for name, latency in {"": ours, " beside endpoints that hang": _trickle(lab, lab.size(50))}.items():
+        lab.report.add(f"Postgres CPU for each of those events{name}", _postgres_ms_an_event(latency), "ms", target)
+
+
+def _postgres_ms_an_event(latency: Latency) -> float:
+    return latency.cpu["Postgres"] * 1000 / len(latency.since_call)
 
 
 def after_quiet(lab: Lab) -> None:

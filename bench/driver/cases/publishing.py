@@ -33,7 +33,7 @@ def over_http(lab: Lab) -> None:
     event = f'{{"type":"{EVENT_TYPE}","payload":{payload()}}}'
     batch = '{"events":[' + ",".join([event] * BATCH) + "]}"
     for name, route, body, events_each, requests, factor in [
-        ("singly", "events", event, 1, singles, 1.25),
+        ("singly", "events", event, 1, singles, 2),
         (f"{BATCH} to a request", "events/batch", batch, BATCH, lab.size(400), 20),
     ]:
         with deploy(lab) as hookspin:

@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 struct Group {
     /// When each event id first reached each path, in Unix seconds.
     first_seen: HashMap<(String, String), f64>,
-    requests: u64,
-    bytes: u64,
+    /// Repeats too.
+    arrivals: u64,
+    bytes: usize,
     first_at: Option<f64>,
 }
 
@@ -20,18 +21,23 @@ fn groups() -> MutexGuard<'static, HashMap<String, Group>> {
     GROUPS.lock().expect("no holder of this lock panics")
 }
 
-pub fn record(group: &str, path: &str, event_id: &str, bytes: u64) {
+pub fn record<'a>(
+    group: &str,
+    path: &str,
+    event_ids: impl IntoIterator<Item = &'a str>,
+    bytes: usize,
+) {
     let now = SystemTime::now()
         .duration_since(UNIX_EPOCH)
         .unwrap_or_default()
         .as_secs_f64();
     let mut groups = groups();
     let group = groups.entry(group.to_owned()).or_default();
-    group
-        .first_seen
-        .entry((event_id.to_owned(), path.to_owned()))
-        .or_insert(now);
-    group.requests += 1;
+    for event_id in event_ids {
+        let delivery = (event_id.to_owned(), path.to_owned());
+        group.first_seen.entry(delivery).or_insert(now);
+        group.arrivals += 1;
+    }
     group.bytes += bytes;
     group.first_at.get_or_insert(now);
 }
@@ -41,7 +47,7 @@ pub fn summary(group: &str) -> Value {
     let group = groups.entry(group.to_owned()).or_default();
     json!({
         "distinct": group.first_seen.len(),
-        "requests": group.requests,
+        "arrivals": group.arrivals,
         "bytes": group.bytes,
         "first_at": group.first_at,
     })

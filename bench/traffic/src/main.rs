@@ -1,9 +1,12 @@
-//! The two ends of the benchmarks' HTTP traffic. Both share the machine with what they measure, so
+//! The benchmarks' receiver, load generator and relay. They share the machine with what they measure, so
 //! each runs on one thread and does as little as it can.
 
 mod arrivals;
 mod load;
 mod receiver;
+mod relay;
+
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 
@@ -19,6 +22,12 @@ fn main() -> Result<()> {
             connections.parse()?,
             count.parse()?,
         )),
-        _ => bail!("usage: traffic receive CERTIFICATE KEY | traffic load PORT CONNECTIONS COUNT"),
+        ["relay", port, round_trip_ms] => runtime.block_on(relay::serve(
+            port.parse()?,
+            Duration::from_millis(round_trip_ms.parse()?),
+        )),
+        _ => bail!(
+            "usage: traffic receive CERTIFICATE KEY | load PORT CONNECTIONS COUNT | relay PORT MS"
+        ),
     }
 }

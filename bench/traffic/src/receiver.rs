@@ -15,6 +15,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
+use serde::Deserialize;
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket};
@@ -25,6 +26,17 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::arrivals;
+
+#[derive(Deserialize)]
+struct Batch<'a> {
+    #[serde(borrow)]
+    events: Vec<Event<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    id: &'a str,
+}
 
 /// Prints its ports and serves until standard input closes, so that it cannot outlive its driver.
 pub async fn serve(certificate: &str, key: &str) -> Result<()> {
@@ -83,7 +95,7 @@ async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin) -> Result<()> {
 }
 
 async fn answer(request: Request<Incoming>) -> Result<Response<String>> {
-    let (head, mut body) = request.into_parts();
+    let (head, body) = request.into_parts();
     let path = head.uri.path();
     let (group, delay) = match (&head.method, &path.split('/').collect::<Vec<_>>()[..]) {
         (&Method::GET, ["", group, "summary"]) => {
@@ -96,14 +108,17 @@ async fn answer(request: Request<Incoming>) -> Result<Response<String>> {
         _ => bail!("no such route"),
     };
 
-    let mut bytes = 0;
-    while let Some(frame) = body.frame().await {
-        bytes += frame?.data_ref().map_or(0, |data| data.len() as u64);
-    }
+    let body = body.collect().await?.to_bytes();
     // A request that is not signed is not the work being measured.
     head.headers.get("webhook-signature").context("unsigned")?;
     let event_id = head.headers.get("webhook-id").context("no event id")?;
-    arrivals::record(group, path, event_id.to_str()?, bytes);
+    let event_id = event_id.to_str()?;
+    if event_id.starts_with("batch_") {
+        let batch: Batch = serde_json::from_slice(&body)?;
+        arrivals::record(group, path, batch.events.iter().map(|it| it.id), body.len());
+    } else {
+        arrivals::record(group, path, [event_id], body.len());
+    }
 
     match delay {
         "0" | "fail" => {}

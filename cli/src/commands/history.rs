@@ -36,6 +36,8 @@ const ATTEMPT_COLUMNS: &[Column] = &[
     ("MS", "durationMs"),
     ("OUTCOME", "category"),
     ("STATUS", "status"),
+    ("RESENDS", "resends"),
+    ("LOCATION", "location"),
     ("RESPONSE", "response"),
 ];
 

@@ -116,7 +116,7 @@ begin
     select array(
             select (
                 subscription_id, workspace_id, gen_random_uuid(), part.delivery_ids, part.event_ids, part.slots,
-                (lane).batch_events is not null, (lane).speed <> 'prompt', (is_backlog or has_more or has_keys) and paced_until is null,
+                (lane).batch_events is not null, (lane).speed <> 'prompt', is_backlog or has_more or has_keys,
                 (lane).is_respelled, has_keys, rate_seconds
             )::hookspin.claim
             from visits, unnest(parts) as part

@@ -9,7 +9,7 @@
 create or replace function hookspin.exchange(
     run_id uuid, schema_version integer, key_ids text[], reports json,
     max_slots integer, busy_slots integer, slow_slots integer, idle_ms integer default 0, max_wait_ms integer default 0,
-    ahead_slots integer default 0, max_budget_ms integer default null
+    ahead_slots integer default 0, max_budget_ms integer default null, round_trip_ms integer default 0
 ) returns hookspin.work
 language plpgsql
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off
@@ -24,7 +24,6 @@ declare
     claims hookspin.claim[] := array[]::hookspin.claim[];
     answered uuid[];
     woken record;
-    waited_ms integer;
     fired integer;
     taken record;
     at timestamptz;
@@ -37,9 +36,9 @@ begin
         results := hookspin.accept_reports(reports);
         answered := hookspin.close_attempts(results);
     elsif max_wait_ms > 0 then
-        -- After a long wait the run may have died, and a claim for it would spend an attempt. It must ask again.
-        waited_ms := hookspin.await_work(run, idle_ms, max_wait_ms);
-        work.more := waited_ms > 0 and idle_ms + waited_ms > 250;
+        -- The run may have died meanwhile, and a claim for it would spend an attempt. So it must ask again,
+        -- unless it is so far away that it could about as well die while asking.
+        work.more := hookspin.await_work(run, idle_ms, max_wait_ms) > 5 * round_trip_ms;
         if work.more then
             return work;
         end if;

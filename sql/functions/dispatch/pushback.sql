@@ -32,6 +32,7 @@ declare
     pace constant double precision := hookspin.current_pace(lane, at);
     rest interval;
     refused bigint;
+    mean_rate double precision;
 begin
     -- A request that began before the last cut says nothing about the new pace.
     select least(coalesce(max(retry_after_seconds), 0) * interval '1 second', hookspin.longest_rest()),
@@ -40,19 +41,22 @@ begin
     lane.pace_refused := lane.pace_refused + coalesce(refused, 0);
     -- A few refusals among many answers are noise, and refusals alone are an outage, which is the breaker's job.
     if pace is null or (refused > 0 and lane.pace_accepted > 0 and (rest > '0' or lane.pace_refused > 0.03 * lane.pace_accepted)) then
-        -- The limit lies between what was accepted and what was refused. At first, only the share hints at it,
-        -- which the refusal has just halved.
-        lane.pace := coalesce(
-            least(pace, sqrt(pace * lane.pace_accepted / greatest(date_part('epoch', at - lane.paced_since), 0.01))),
-            greatest(2 * lane.share - hookspin.first_share(), 1));
-        lane.pace := greatest(lane.pace, 1 / date_part('epoch', hookspin.longest_rest()));
-        -- The more a refusal costs, the longer until the next try for more. A first guess is left sooner.
-        lane.pace_span := case when pace is null then greatest(4, lane.pace)
-            else greatest(25, lane.pace * greatest(2, 10 * date_part('epoch', rest))) end;
+        if pace is null then
+            -- Only the share, which the refusal has just halved, hints at the limit. Such a guess is soon left behind.
+            lane.pace := greatest(2 * lane.share - hookspin.first_share(), 1);
+            lane.pace_span := greatest(2, lane.pace / 2);
+        else
+            -- The limit lies between the pace and the mean rate of what was accepted.
+            mean_rate := lane.pace_accepted / greatest(date_part('epoch', at - lane.paced_since), 0.01);
+            lane.pace := least(pace, cbrt(pace * pace * mean_rate));
+            -- The more a refusal costs, the longer until the next try for more.
+            lane.pace_span := greatest(25, lane.pace * greatest(2, 10 * date_part('epoch', rest)));
+        end if;
         lane.paced_since := at + rest;
         lane.pace_accepted := 0;
         lane.pace_refused := 0;
     end if;
+    -- While nothing is accepted, the wait doubles even with no Retry-After.
     lane.next_request_at := greatest(
         case when lane.next_request_at <= at + hookspin.longest_rest() then lane.next_request_at end, at + rest,
         at + least(coalesce(at - lane.failing_since, '0'), interval '30 seconds'));

@@ -4,6 +4,8 @@ import pytest
 from support.waiting import wait_until
 from support.worker import Worker, change, only_delivery, publish, publish_many, subscribe
 
+SLEEPERS = "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'"
+
 
 def begin_run(worker, *, only_if_unattended=False):
     arguments = [worker.schema_version, worker.key_ids, only_if_unattended]
@@ -57,10 +59,8 @@ def test_an_exchange_that_waits_reports_new_work_and_leaves_it_for_a_run_that_li
         publish(db)
         assert worker.claim() == []
 
-    worker.idle_ms = 1000
     waiting = in_background(worker.exchange, [], 10, [], 600_000)
-    sleepers = "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'"
-    wait_until(lambda: db.one(sleepers), "the exchange to wait")
+    wait_until(lambda: db.one(SLEEPERS), "the exchange to wait")
     if work == "a new event":
         publish(db)
     elif work == "a retry":
@@ -99,3 +99,39 @@ def test_the_counts_of_ended_and_killed_runs_reach_the_totals_once(db, worker):
     for table in "totals", "activity":
         assert db.one(f"select sum(succeeded) as a, sum(failed) as b from hookspin.{table}") == (3, 2)
     assert db.one("select count(*) from hookspin.runs") == 1
+
+
+def test_a_long_timeout_waits_for_a_younger_run_and_holds_up_nobody(db, worker):
+    subscribe(db, "patient", timeout_seconds=25)
+    subscribe(db)
+    publish(db, "patient"), publish(db)
+    worker.max_budget_ms = 24_999
+    assert [(attempt.workspace_id, attempt.budget_ms) for attempt in worker.claim()] == [("acme", 15_000)]
+    # This asks the waker for another run, and leaves nothing for this one to spin on.
+    assert db.one("select saturated_at is not null, hookspin.has_ready_lanes() from hookspin.runs") == (True, False)
+    db.advance(0.25)
+    assert Worker(db).claim_one().budget_ms == 25_000
+
+
+def test_a_distant_run_is_handed_what_comes_while_it_waits(db, worker, in_background):
+    subscribe(db)
+    worker.claim()
+    worker.round_trip_ms = 60_000
+    waiting = in_background(worker.exchange, [], 10, [], 600_000)
+    wait_until(lambda: db.one(SLEEPERS), "the exchange to wait")
+    event = publish(db)
+    assert [attempt.event_id for attempt in waiting.result()] == [event]
+
+
+def test_a_run_claims_ahead_only_for_prompt_endpoints(db, worker):
+    for number in range(20):
+        subscribe(db, str(number))
+        publish_many(db, 100, str(number))
+    db.advance(2)
+    worker.ahead_slots = 500
+    db.execute("update hookspin.lanes set share = 100, answered_at = hookspin.clock(), speed = 'slow'")
+    slow = worker.claim()
+    assert len(slow) == 128
+    worker.report(slow)
+    db.execute("update hookspin.lanes set speed = 'prompt'")
+    assert len(worker.claim()) == 256 - 32 + 500

@@ -3,6 +3,7 @@
 mod verify;
 
 use std::convert::Infallible;
+use std::iter;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -15,13 +16,32 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
+use serde::Deserialize;
 use serde_json::json;
+use serde_json::value::RawValue;
 use tokio::net::TcpListener;
 
 use crate::env;
 use crate::output::Output;
 
 const SHOWN_CHARACTERS: usize = 2000;
+/// The largest payload, as a batch of one.
+const LARGEST_BODY: usize = LARGEST_PAYLOAD + 1024;
+
+#[derive(Deserialize)]
+struct Batch<'a> {
+    #[serde(borrow)]
+    events: Vec<Entry<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Entry<'a> {
+    id: String,
+    #[serde(rename = "type")]
+    event_type: String,
+    #[serde(borrow)]
+    payload: &'a RawValue,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,7 +77,7 @@ async fn receive(
     output: Output,
 ) -> Result<Response<Empty<Bytes>>, Infallible> {
     let (head, body) = request.into_parts();
-    let verdict = match Limited::new(body, LARGEST_PAYLOAD)
+    let verdict = match Limited::new(body, LARGEST_BODY)
         .collect()
         .await
         .map(|body| body.to_bytes())
@@ -70,8 +90,8 @@ async fn receive(
         Ok((verify::Verified { contract, id }, body)) => {
             let body = String::from_utf8_lossy(&body);
             let record = json!({ "verified": true, "contract": contract, "id": id, "body": body });
-            let sentence = format!("verified {} {}", id.unwrap_or(contract), shorten(&body));
-            (StatusCode::NO_CONTENT, output.report(&record, sentence))
+            let lines = describe(id.unwrap_or(contract), &body);
+            (StatusCode::NO_CONTENT, output.report_lines(&record, lines))
         }
         Err(reason) => {
             let record = json!({ "verified": false, "reason": reason });
@@ -88,6 +108,25 @@ async fn receive(
     let mut response = Response::new(Empty::new());
     *response.status_mut() = status;
     Ok(response)
+}
+
+/// A batch gets a line for each event.
+fn describe(id: &str, body: &str) -> Vec<String> {
+    match serde_json::from_str::<Batch>(body) {
+        Ok(Batch { events }) if id.starts_with("batch_") => {
+            let heading = format!("verified {id}, a batch of {}", events.len());
+            let line = |it: &Entry| {
+                format!(
+                    "  {} {} {}",
+                    it.id,
+                    it.event_type,
+                    shorten(it.payload.get())
+                )
+            };
+            iter::once(heading).chain(events.iter().map(line)).collect()
+        }
+        _ => vec![format!("verified {id} {}", shorten(body))],
+    }
 }
 
 fn shorten(body: &str) -> String {
