@@ -86,8 +86,8 @@ class Deployment:
 
     def _has_queue(self, workspaces: Sequence[str]) -> bool:
         """Retries do not count. The last release moves what is in flight to a stage of its own."""
-        due = """select from unnest(%s::text[]) as name, unnest('{ready, blocked}'::hookspin.stage[]) as wanted, lateral (
-            select from hookspin.queue where stage = wanted and stage <> 'leased' and workspace_id = name order by subscription_id limit 1
+        due = """select from unnest(%s::text[]) as name, lateral (
+            select from hookspin.queue where stage = 'ready' and workspace_id = name order by subscription_id limit 1
         ) as ready"""
         if self._is_baseline:
             due += " union all select from hookspin.queue where stage = 'leased'"

@@ -38,7 +38,7 @@ pub struct Run<'a> {
     /// The longest gap between exchanges, which show that the run lives.
     heartbeat: Duration,
     exchanged_at: Duration,
-    /// The quickest exchange so far, which is mostly the time to reach the database.
+    /// The least that an exchange has taken beyond the database's own time.
     round_trip: Duration,
     /// When it last claimed or recorded anything.
     worked_at: Duration,
@@ -137,7 +137,7 @@ impl<'a> Run<'a> {
             self.ledger
                 .exchange(Some(&self.id), &self.sender.outcomes, capacity.as_ref())?;
         self.exchanged_at = self.started.elapsed();
-        self.round_trip = self.round_trip.min(self.exchanged_at - asked_at);
+        self.round_trip = (self.exchanged_at - asked_at).saturating_sub(work.took).min(self.round_trip);
         if !work.requests.is_empty() || !self.sender.outcomes.is_empty() {
             self.worked_at = self.exchanged_at;
         }

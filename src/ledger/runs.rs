@@ -26,7 +26,7 @@ pub struct Capacity {
     pub ahead_slots: u32,
     /// The longest attempt that it has time for, or `None` if it takes any.
     pub max_budget: Option<Duration>,
-    /// How long an exchange takes at best.
+    /// How long an exchange spends on the network.
     pub round_trip: Duration,
     pub idle_for: Duration,
     /// How long the ledger may wait for work before it answers.

@@ -99,25 +99,30 @@ pub struct Work {
     pub requests: Vec<Request>,
     /// Another exchange at once may find more.
     pub more: bool,
+    /// The part of the call's time that the database spent.
+    pub took: Duration,
 }
 
 impl Work {
-    pub(super) const COLUMNS: [&str; 6] = [
+    pub(super) const COLUMNS: [&str; 7] = [
         "claims",
         "delivery_ids",
         "event_ids",
         "bodies",
         "slots",
         "more",
+        "took_ms",
     ];
 
     pub(super) fn read(mut row: Vec<DbValue>) -> Option<Self> {
-        use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Str};
+        use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Int32, Str};
 
+        let Int32(took_ms) = row.pop()? else { return None };
+        let took = Duration::from_millis(took_ms.try_into().unwrap_or(0));
         let more = matches!(row.pop()?, Boolean(true));
         let mut requests = Vec::new();
         if let DbNull = row.first()? {
-            return Some(Self { requests, more });
+            return Some(Self { requests, more, took });
         }
         let [
             Str(claims),
@@ -148,7 +153,7 @@ impl Work {
                 });
             }
         }
-        Some(Self { requests, more })
+        Some(Self { requests, more, took })
     }
 }
 

@@ -13,7 +13,7 @@ WAKEUP = "select from hookspin.wakeups where wakeups.subscription_id = delivery.
 RULES = {
     "a delivery in flight is queued, under one claim of its subscription": """
         select leased from hookspin.claims, unnest(delivery_ids) as leased
-        left join hookspin.queue on queue.id = leased and stage in ('ready', 'waiting')
+        left join hookspin.queue on queue.id = leased
         group by leased having count(*) > 1 or bool_and(queue.subscription_id = claims.subscription_id) is not true""",
     "a delivery is either queued or finished": "select id from hookspin.queue join hookspin.finished using (id)",
     "a queued delivery has its event": """
@@ -32,16 +32,18 @@ RULES = {
     "the head of an ordering key is not blocked": """
         select id from hookspin.queue
         where stage = 'blocked' and id = hookspin.head_of_key(subscription_id, ordering_key)""",
-    "an ordering key's deliveries in flight are the first in its order, under one claim": """
+    "what an ordering key has in flight is its head, with others only in that batch": """
         select subscription_id, ordering_key from (
             select queue.subscription_id, ordering_key, lease, is_batch,
-                row_number() over (partition by queue.subscription_id, ordering_key order by cycle_attempts = 0, position)
+                row_number() over (
+                    partition by queue.subscription_id, ordering_key order by cycle_attempts = 0, position
+                )
             from hookspin.queue
             left join (select lease, is_batch, unnest(delivery_ids) as id from hookspin.claims) as leased using (id)
             where ordering_key is not null
         ) as keyed
         where lease is not null group by 1, 2
-        having max(row_number) > count(*) or count(distinct lease) > 1 or (count(*) > 1 and not bool_and(is_batch))""",
+        having min(row_number) > 1 or count(distinct lease) > 1 or (count(*) > 1 and not bool_and(is_batch))""",
 }
 
 

@@ -40,7 +40,7 @@ http {{
 
 @contextlib.contextmanager
 def nginx(folder: Path, directives: str = "", rate: int = 1) -> Iterator[str]:
-    """Yields the URL of an HTTP/2 proxy with nginx's defaults. `limit_req zone=all` among the directives applies `rate`."""
+    """Yields the URL of an HTTP/2 proxy with nginx's defaults. The directive `limit_req zone=all` applies `rate`."""
     program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
     assert program, "nginx is not installed"
     loopback_certificate().private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")

@@ -4,7 +4,7 @@
 -- `slots` has an entry for each request. `is_urgent` says that other work waits for the results.
 create type hookspin.claim as (
     subscription_id uuid, workspace_id text, lease uuid, delivery_ids uuid[], event_ids uuid[], slots integer[],
-    is_batch boolean, is_slow boolean, is_urgent boolean, is_respelled boolean, has_keys boolean, rate_seconds integer
+    is_batch boolean, is_slow boolean, is_urgent boolean, is_respelled boolean, rate_seconds integer
 );
 
 -- A run's slots and an exchange's budget, as claims use them up. `cut_after` is the last workspace
@@ -13,43 +13,6 @@ create type hookspin.load as (
     claims hookspin.claim[], busy_slots integer, slow_slots integer, deliveries integer, row_budget integer,
     cut_after text, has_deferred boolean
 );
-
--- Why a delivery must end without another attempt, if it must.
-create or replace function hookspin.lapse_of(
-    cycle_started_at timestamptz, agent_id uuid, cycle_limit interval, current_agent_id uuid, at timestamptz
-) returns hookspin.ending
-language sql stable as $$
-    select case
-        when agent_id <> current_agent_id then 'authority_revoked'::hookspin.ending
-        when cycle_started_at + cycle_limit < at then 'expired'
-    end
-$$;
-
-create or replace function hookspin.ready_deliveries(workspace text, lane_id uuid, from_id uuid) returns setof hookspin.queue
-language sql stable as $$
-    -- The range asks for an order that the primary key cannot give, so the planner never walks the workspace.
-    select * from hookspin.queue
-    where stage = 'ready' and workspace_id = workspace and subscription_id between lane_id and lane_id and id >= from_id
-    order by subscription_id, id
-$$;
-
--- A lane's next deliveries that are not in flight: due retries, then the oldest of the rest.
--- A probe spends the attempt of one that has many left, since the others may be what is refused.
-create or replace function hookspin.due_deliveries(lane hookspin.lanes, has_claims boolean, how_many integer, at timestamptz)
-returns setof hookspin.queue
-language sql stable as $$
-    select * from (
-        select * from hookspin.queue
-        where stage = 'waiting' and workspace_id = lane.workspace_id and subscription_id = lane.subscription_id and due_at <= at
-            and (not has_claims or id not in (select * from hookspin.leased_deliveries(lane.subscription_id)))
-        order by due_at limit greatest(how_many, 50)
-    ) as retry
-    where cycle_attempts = 1 or lane.probe_at is null or lane.cursor is null
-    union all
-    select * from hookspin.ready_deliveries(lane.workspace_id, lane.subscription_id, lane.cursor)
-    where not has_claims or id not in (select * from hookspin.leased_deliveries(lane.subscription_id))
-    limit how_many
-$$;
 
 -- Gives each lane its turn, and notes when it next has work. An earlier statement has locked them, so
 -- this sees all that was done under their locks. `max_budget_ms` is the longest attempt that the run has time for.
@@ -70,14 +33,9 @@ begin
             lateral (select (subscription).timeout_seconds * 1000 > max_budget_ms is true as is_deferred) as run,
             hookspin.in_flight(turn.subscription_id) as flight,
             hookspin.allowance(subscription, contract, lane, flight.count, flight.live_count, at) as allowed,
-            hookspin.pack_requests(lane, case when is_deferred then 0 else allowed.requests end, turn.slots, at, array(
-                select (
-                    id, event_id, slots * hookspin.slot_bytes(), stage = 'ready', ordering_key, goes_alone, false,
-                    hookspin.lapse_of(cycle_started_at, agent_id, (contract).cycle_limit, (subscription).agent_id, at) is not null
-                        or hookspin.is_follower(subscription_id, ordering_key, id)
-                )::hookspin.candidate
-                from hookspin.due_deliveries(lane, flight.count > 0, least(allowed.requests, turn.slots) * coalesce((lane).batch_events, 1) + 1, at)
-            )) as offer
+            hookspin.next_candidates(lane, subscription, contract, flight.count > 0,
+                least(allowed.requests, turn.slots) * coalesce((lane).batch_events, 1) + 1, at),
+            hookspin.pack_requests(lane, case when is_deferred then 0 else allowed.requests end, turn.slots, at, candidates) as offer
         window so_far as (rows unbounded preceding)
     ), visits as (
         -- A body may be larger than the room, and must still go some time.
@@ -116,11 +74,12 @@ begin
     select array(
             select (
                 subscription_id, workspace_id, gen_random_uuid(), part.delivery_ids, part.event_ids, part.slots,
-                (lane).batch_events is not null, (lane).speed <> 'prompt', is_backlog or has_more or has_keys,
-                (lane).is_respelled, has_keys, rate_seconds
+                (lane).batch_events is not null, (lane).speed <> 'prompt', is_backlog or has_more or head_ids is not null,
+                (lane).is_respelled, rate_seconds
             )::hookspin.claim
             from visits, unnest(parts) as part
         ) as claims,
+        array(select unnest(hookspin.queue_rows(workspace_id, head_ids)) from visits where head_ids is not null) as heads,
         array_agg(subscription_id) filter (where is_obstructed or is_stopped) as obstructed,
         sum(slots_taken) as slots, sum(slots_taken) filter (where (lane).speed <> 'prompt') as slow_slots,
         sum(deliveries_taken) as deliveries, bool_or(is_deferred and has_more and requests > 0) as has_deferred,
@@ -133,6 +92,10 @@ begin
     );
     if taken.slots > 0 then
         perform hookspin.open_claims(run_id, taken.claims, at);
+    end if;
+    if taken.heads <> '{}' then
+        -- A head that starts stays the head, even if an earlier delivery commits late.
+        update hookspin.queue set position = 0 where ctid = any (taken.heads) and position > 0;
     end if;
     foreach lane_id in array coalesce(taken.obstructed, '{}') loop
         exit when load.row_budget <= 0;
@@ -149,12 +112,8 @@ begin
     insert into hookspin.claims (subscription_id, lease, leased_at, run_id, workspace_id, delivery_ids, is_batch, is_test, is_respelled)
     select subscription_id, lease, at, run_id, workspace_id, delivery_ids, is_batch, run_id is null, is_respelled from unnest(claims);
     foreach claim in array claims loop
-        continue when claim.rate_seconds is null and not claim.has_keys;
         if claim.rate_seconds is not null then
             perform hookspin.log_requests(claim.subscription_id, cardinality(claim.slots), claim.rate_seconds, at);
-        end if;
-        if claim.has_keys then
-            perform hookspin.take_keys(claim.workspace_id, claim.delivery_ids);
         end if;
     end loop;
 end $$;

@@ -40,6 +40,7 @@ begin
         -- unless it is so far away that it could about as well die while asking.
         work.more := hookspin.await_work(run, idle_ms, max_wait_ms) > 5 * round_trip_ms;
         if work.more then
+            work.took_ms := hookspin.statement_ms();
             return work;
         end if;
     end if;
@@ -90,5 +91,6 @@ begin
         return hookspin.load_work(claims, more);
     end if;
     work.more := more;
+    work.took_ms := hookspin.statement_ms();
     return work;
 end $$;

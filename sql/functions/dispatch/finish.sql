@@ -102,11 +102,10 @@ begin
         update hookspin.lanes set ready_at = null, wakes_at = null, has_more = false where subscription_id = lane_id and handled < how_many;
         return handled;
     end if;
-    select count(*), array_agg(id) filter (where lapse is null and hookspin.is_follower(lane_id, ordering_key, id)),
-        array_agg(hookspin.without_attempt(workspace_id, array[id], lapse)) filter (where lapse is not null)
+    select count(*), array_agg(id) filter (where lapse is null and is_follower),
+        array_agg(hookspin.without_attempt((facts.lane).workspace_id, array[id], lapse)) filter (where lapse is not null)
     into handled, followers, lapsed
-    from hookspin.due_deliveries(facts.lane, true, how_many, at),
-        hookspin.lapse_of(cycle_started_at, agent_id, (facts.contract).cycle_limit, (facts.subscription).agent_id, at) as lapse;
+    from hookspin.next_candidates(facts.lane, facts.subscription, facts.contract, true, how_many, at), unnest(candidates);
     update hookspin.queue set stage = 'blocked' where ctid = any (hookspin.queue_rows((facts.lane).workspace_id, followers));
     perform hookspin.finish(lapsed) where lapsed is not null;
     return handled;

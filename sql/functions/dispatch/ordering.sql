@@ -14,20 +14,6 @@ begin
     return (select id from hookspin.key_in_order(subscription_id, ordering_key) limit 1);
 end $$;
 
-create or replace function hookspin.is_follower(subscription_id uuid, ordering_key text, delivery_id uuid) returns boolean
-language sql stable as $$
-    select ordering_key is not null and delivery_id <> hookspin.head_of_key(subscription_id, ordering_key)
-$$;
-
--- Deliveries that start stay ahead, even if an earlier one commits late. Setting the sign bit keeps their order.
-create or replace function hookspin.take_keys(workspace_id text, delivery_ids uuid[]) returns void
-language plpgsql as $$
-#variable_conflict use_variable
-begin
-    update hookspin.queue set position = queue.position | (1::bigint << 63), stage = coalesce(nullif(queue.stage, 'blocked'), 'ready')
-    where queue.ctid = any (hookspin.queue_rows(workspace_id, delivery_ids)) and (queue.position > 0 or queue.stage = 'blocked');
-end $$;
-
 create or replace function hookspin.free_key(workspace_id text, subscription_id uuid, ordering_key text) returns void
 language plpgsql as $$
 #variable_conflict use_variable

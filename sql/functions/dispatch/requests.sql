@@ -1,11 +1,5 @@
 -- Choosing which of a lane's due deliveries go now, and in which requests.
 
--- `is_obstacle` marks one that cannot go and must be moved out of the way. `follows` marks one that
--- may go only in the same batch as the one before it, whose ordering key it shares.
-create type hookspin.candidate as (
-    id uuid, event_id uuid, bytes integer, is_ready boolean, ordering_key text, goes_alone boolean, follows boolean, is_obstacle boolean
-);
-
 -- What one claim will hold.
 create type hookspin.part as (delivery_ids uuid[], event_ids uuid[], slots integer[]);
 
@@ -33,8 +27,8 @@ language plpgsql stable as $$
 begin
     return array(
         select (
-            member.id, member.event_id, case when not head.is_obstacle then (select bytes from hookspin.bytes_in_batch(lane.workspace_id, member.event_id)) end,
-            head.is_ready, head.ordering_key, member.goes_alone, member.id <> head.id, head.is_obstacle
+            member.id, member.event_id, case when not head.is_follower then (select bytes from hookspin.bytes_in_batch(lane.workspace_id, member.event_id)) end,
+            head.is_ready, head.ordering_key, member.goes_alone, head.lapse, head.is_follower, member.id <> head.id
         )::hookspin.candidate
         from unnest(candidates) as head, lateral (
             select head.id, head.event_id, head.goes_alone
@@ -42,17 +36,17 @@ begin
             select id, event_id, goes_alone or (stage = 'waiting' and due_at > at) from (
                 select * from hookspin.key_in_order(lane.subscription_id, head.ordering_key) limit lane.batch_events - 1 offset 1
             ) as followers
-            where head.ordering_key is not null and not head.is_obstacle
+            where head.ordering_key is not null and not head.is_follower
         ) as member
     );
 end $$;
 
 -- Takes candidates in order, until `max_requests` are full or `max_slots` are used. `cursor` is the
--- first ready delivery that is left.
+-- first ready delivery that is left, and `head_ids` are those taken that head an ordering key.
 create or replace function hookspin.pack_requests(
     lane hookspin.lanes, max_requests integer, max_slots integer, at timestamptz, candidates hookspin.candidate[],
     out parts hookspin.part[], out requests_taken integer, out deliveries_taken integer, out slots_taken integer,
-    out has_keys boolean, out is_obstructed boolean, out has_more boolean, out cursor uuid
+    out head_ids uuid[], out is_obstructed boolean, out has_more boolean, out cursor uuid
 )
 language plpgsql stable as $$
 declare
@@ -67,7 +61,7 @@ declare
     max_bytes integer;
     frame_bytes integer := 0;
 begin
-    requests_taken := 0; deliveries_taken := 0; slots_taken := 0; has_keys := false; is_obstructed := false; has_more := false;
+    requests_taken := 0; deliveries_taken := 0; slots_taken := 0; is_obstructed := false; has_more := false;
     if lane.batch_events is not null and max_requests > 0 then
         candidates := hookspin.candidates_for_batches(lane, candidates, at);
         max_bytes := hookspin.batch_bytes(lane, at);
@@ -75,7 +69,7 @@ begin
     end if;
 
     foreach next in array candidates loop
-        if next.is_obstacle then
+        if next.is_follower or next.lapse is not null then
             is_obstructed := true;
             has_more := true;
             cursor := coalesce(cursor, case when next.is_ready then next.id end);
@@ -83,7 +77,7 @@ begin
         elsif events_left > 0 and not next.goes_alone and bytes + next.bytes <= max_bytes then
             bytes := bytes + next.bytes;
             events_left := events_left - 1;
-        elsif next.follows then
+        elsif next.joins then
             -- Closing the batch keeps the rest of the key out of it.
             events_left := 0;
             continue;
@@ -105,7 +99,9 @@ begin
         deliveries_taken := deliveries_taken + 1;
         delivery_ids[deliveries_taken] := next.id;
         event_ids[deliveries_taken] := next.event_id;
-        has_keys := has_keys or next.ordering_key is not null;
+        if next.ordering_key is not null and not next.joins then
+            head_ids := head_ids || next.id;
+        end if;
     end loop;
     -- The scan may have ended among the retries, before it read from the cursor.
     cursor := coalesce(cursor, case when has_more then lane.cursor end);

@@ -38,7 +38,7 @@ begin
     perform hookspin.enqueue(workspace_id, array[(delivery_id, event_id, subscription_id, 1, null, null, 0, 0, true)::hookspin.new_delivery], at);
     claim := (
         subscription_id, workspace_id, gen_random_uuid(), array[delivery_id], array[event_id], array[1],
-        subscription.batch_events is not null, true, false, lane.is_respelled, false, allowed.rate_seconds
+        subscription.batch_events is not null, true, false, lane.is_respelled, allowed.rate_seconds
     );
     perform hookspin.open_claims(null, array[claim], at);
     return hookspin.load_work(array[claim], false);

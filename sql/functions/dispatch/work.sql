@@ -2,7 +2,13 @@
 
 -- `claims` is a JSON array, and the arrays hold their requests in the same order. A batch has its first delivery's id,
 -- and a list for its event id. A batch's body and a large one are null. `more` says that another exchange at once may do more.
-create type hookspin.work as (claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean);
+-- `took_ms` lets a run tell the database's time from the network's.
+create type hookspin.work as (claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean, took_ms integer);
+
+create or replace function hookspin.statement_ms() returns integer
+language sql volatile as $$
+    select ceil(date_part('epoch', clock_timestamp() - statement_timestamp()) * 1000)::integer
+$$;
 
 -- The claims' lanes are locked, so the URLs and secrets are current.
 create or replace function hookspin.load_work(claims hookspin.claim[], more boolean) returns hookspin.work
@@ -29,7 +35,7 @@ begin
                 select body from hookspin.events
                 where workspace_id = request.workspace_id and id = event_id and octet_length(body) <= 4096
             )),
-            array_agg(size), more
+            array_agg(size), more, hookspin.statement_ms()
         )::hookspin.work
         from (
             select workspace_id, case when is_batch then event_ids::text end as batch, unnest(slots) as size,

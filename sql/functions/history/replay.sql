@@ -65,8 +65,7 @@ begin
             coalesce(earlier.attempt_count, 0), coalesce(earlier.replay_count + 1, 0), event.is_test
         )::hookspin.new_delivery;
     end loop;
-    perform hookspin.enqueue(subscription.workspace_id, owed, at);
-    return cardinality(owed);
+    return hookspin.enqueue(subscription.workspace_id, owed, at);
 end $$;
 
 -- Gives a finished delivery a new cycle, under its contract's rules. The caller holds the lane.

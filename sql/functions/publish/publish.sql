@@ -46,15 +46,19 @@ create type hookspin.new_delivery as (
     attempt_count integer, replay_count integer, is_test boolean
 );
 
--- Starts a cycle for each delivery. Those with an ordering key take their positions in this order.
-create or replace function hookspin.enqueue(workspace_id text, deliveries hookspin.new_delivery[], at timestamptz) returns void
+-- Starts a cycle for each delivery, and returns their count. Those with an ordering key take their positions in this order.
+create or replace function hookspin.enqueue(workspace_id text, deliveries hookspin.new_delivery[], at timestamptz) returns integer
 language plpgsql as $$
 begin
+    if deliveries = '{}' then
+        return 0;
+    end if;
     insert into hookspin.queue (
         id, event_id, subscription_id, slots, ordering_key, agent_id, attempt_count, replay_count, is_test,
         workspace_id, due_at, cycle_started_at, position
     )
     select *, workspace_id, at, at, hookspin.position_under(ordering_key) from unnest(deliveries);
+    return cardinality(deliveries);
 end $$;
 
 -- Stores an event and queues a delivery for each subscriber. Given `recipients`, a subscription's id
@@ -71,6 +75,7 @@ declare
     slots constant smallint := hookspin.slots_for(octet_length(body));
     earlier hookspin.events;
     owed hookspin.new_delivery[];
+    queued integer;
 begin
     if idempotency_key is null then
         insert into hookspin.events (id, created_at, workspace_id, contract, type, ordering_key, body)
@@ -103,22 +108,20 @@ begin
         from hookspin.fan_out(workspace_id, contract, event_id, event_type, ordering_key) as due
         where recipients is null or array[due.subscription_id, due.agent_id] <@ recipients
     );
-    if cardinality(owed) > 0 then
-        perform hookspin.enqueue(workspace_id, owed, created_at);
-    end if;
+    -- Unlike PERFORM, an assignment needs no executor.
+    queued := hookspin.enqueue(workspace_id, owed, created_at);
     return event_id;
 end $$;
 
 create or replace function hookspin.publish_standard(
     workspace_id text, event_type text, body text, idempotency_key text, ordering_key text
 ) returns uuid
-language plpgsql as $$
-begin
-    return hookspin.store_event(
+language sql as $$
+    select hookspin.store_event(
         workspace_id, 'standard', hookspin.new_event_id(hookspin.clock()), event_type,
         hookspin.checked_body(workspace_id, event_type, body, idempotency_key, ordering_key), idempotency_key, ordering_key
-    );
-end $$;
+    )
+$$;
 
 -- The workspace id may be of any type, so that a uuid or bigint column needs no cast. It becomes
 -- text through concat, because a cast could be a caller's own function, run with our rights.
