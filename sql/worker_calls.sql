@@ -8,5 +8,5 @@ select hookspin.install_worker_calls(array[
     'replay_delivery', 'cancel_delivery', 'recover',
     'check_fitness', 'activity_now', 'metrics', 'overview',
     'get_retention', 'set_retention', 'erase_workspace', 'list_stale_seals', 'reseal',
-    'check_tenant', 'act_as_user'
+    'check_tenant', 'list_subscriptions_as', 'configure_subscription_as', 'list_deliveries_as', 'retry_delivery_as'
 ]);

@@ -5,7 +5,10 @@
 /** @type {Record<string, Explanation>} */
 const CATEGORIES = {
   success: ["Delivered", ""],
-  timeout: ["No answer in time", "The endpoint was too slow. Answer with a 2xx first, and do the work afterwards, or raise its timeout."],
+  timeout: [
+    "No answer in time",
+    "The endpoint was too slow. Answer with a 2xx first, and do the work afterwards, or raise its timeout.",
+  ],
   network: ["Could not connect", "Check that the server is running and that its firewall lets this service in."],
   tls: [
     "Secure connection failed",
@@ -47,7 +50,10 @@ const STATUSES = {
   408: ["Request timed out", "The server gave up waiting for the request. Check its timeouts and its load."],
   410: ["Gone", "The server says that this address is gone for good. If it has moved, change the endpoint's URL."],
   413: ["Payload too large", "Raise the limit on request bodies in the server or its proxy."],
-  429: ["Too many requests", "The server asked for a slower pace, and gets one. If you know its limit, set it on the endpoint."],
+  429: [
+    "Too many requests",
+    "The server asked for a slower pace, and gets one. If you know its limit, set it on the endpoint.",
+  ],
   "4xx": ["Request refused", "The server did not accept the request. Its logs should say why."],
   "5xx": ["Server error", "The endpoint failed while handling the request. Check its logs around this time."],
 };

@@ -7,6 +7,8 @@ alter table hookspin.subscriptions
     add batch_events integer constraint batch_within_bounds check (batch_events between 1 and 1000);
 
 alter table hookspin.lanes
+    -- Updating a lane twice in one exchange checked this, and locked the subscription. A trigger keeps the rule.
+    drop constraint lanes_subscription_id_fkey,
     -- A copy of the subscription's, kept by a trigger, so that turns are dealt without reading subscriptions.
     add batch_events integer,
     -- The size of batches after a 413, and when that came.
@@ -39,3 +41,6 @@ alter table hookspin.finished add resends smallint;
 
 -- Set on a retry that must not share a batch.
 alter table hookspin.queue add goes_alone boolean not null default false;
+
+-- Whether the run was last limited by its host's processors, rather than by waiting for others.
+alter table hookspin.runs add is_cpu_bound boolean not null default false;

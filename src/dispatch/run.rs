@@ -137,7 +137,9 @@ impl<'a> Run<'a> {
             self.ledger
                 .exchange(Some(&self.id), &self.sender.outcomes, capacity.as_ref())?;
         self.exchanged_at = self.started.elapsed();
-        self.round_trip = (self.exchanged_at - asked_at).saturating_sub(work.took).min(self.round_trip);
+        self.round_trip = (self.exchanged_at - asked_at)
+            .saturating_sub(work.took)
+            .min(self.round_trip);
         if !work.requests.is_empty() || !self.sender.outcomes.is_empty() {
             self.worked_at = self.exchanged_at;
         }

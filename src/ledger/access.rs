@@ -1,7 +1,6 @@
 //! Calls for callers other than the application: its users and its tenants.
 
 use hookspin_api::{Configure, ListDeliveries, ListSubscriptions, Retry, Rows};
-use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use super::{AsJson, Ledger, LedgerError, arguments};
@@ -20,7 +19,10 @@ impl Ledger {
         claims: Claims,
         given: ListSubscriptions,
     ) -> Result<Rows, LedgerError> {
-        self.act_as_user(claims, "list_webhook_subscriptions", given)
+        self.call(
+            "list_subscriptions_as",
+            arguments![claims => AsJson(claims), workspace_id => given.p_workspace_id],
+        )
     }
 
     pub fn configure_webhook_subscription(
@@ -28,7 +30,17 @@ impl Ledger {
         claims: Claims,
         given: Configure,
     ) -> Result<(), LedgerError> {
-        self.act_as_user(claims, "configure_webhook_subscription", given)
+        self.call(
+            "configure_subscription_as",
+            arguments![
+                claims => AsJson(claims),
+                workspace_id => given.p_workspace_id,
+                subscription_id => given.p_subscription_id,
+                enabled => given.p_enabled,
+                event_types => given.p_event_types,
+                filter_executor => given.p_filter_executor,
+            ],
+        )
     }
 
     pub fn list_webhook_deliveries(
@@ -36,22 +48,27 @@ impl Ledger {
         claims: Claims,
         given: ListDeliveries,
     ) -> Result<Rows, LedgerError> {
-        self.act_as_user(claims, "list_webhook_deliveries", given)
+        self.call(
+            "list_deliveries_as",
+            arguments![
+                claims => AsJson(claims),
+                workspace_id => given.p_workspace_id,
+                subscription_id => given.p_subscription_id,
+                before_time => given.p_before,
+                page_size => given.p_limit,
+                before_id => given.p_before_id,
+            ],
+        )
     }
 
     pub fn retry_webhook_delivery(&self, claims: Claims, given: Retry) -> Result<(), LedgerError> {
-        self.act_as_user(claims, "retry_webhook_delivery", given)
-    }
-
-    fn act_as_user<T: DeserializeOwned>(
-        &self,
-        claims: Claims,
-        name: &str,
-        given: impl Serialize,
-    ) -> Result<T, LedgerError> {
         self.call(
-            "act_as_user",
-            arguments![claims => AsJson(claims), name => name, arguments => AsJson(given)],
+            "retry_delivery_as",
+            arguments![
+                claims => AsJson(claims),
+                workspace_id => given.p_workspace_id,
+                delivery_id => given.p_delivery_id,
+            ],
         )
     }
 }

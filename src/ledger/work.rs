@@ -117,12 +117,18 @@ impl Work {
     pub(super) fn read(mut row: Vec<DbValue>) -> Option<Self> {
         use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Int32, Str};
 
-        let Int32(took_ms) = row.pop()? else { return None };
+        let Int32(took_ms) = row.pop()? else {
+            return None;
+        };
         let took = Duration::from_millis(took_ms.try_into().unwrap_or(0));
         let more = matches!(row.pop()?, Boolean(true));
         let mut requests = Vec::new();
         if let DbNull = row.first()? {
-            return Some(Self { requests, more, took });
+            return Some(Self {
+                requests,
+                more,
+                took,
+            });
         }
         let [
             Str(claims),
@@ -153,7 +159,11 @@ impl Work {
                 });
             }
         }
-        Some(Self { requests, more, took })
+        Some(Self {
+            requests,
+            more,
+            took,
+        })
     }
 }
 

@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 
 from support.receiver import Reply
@@ -29,6 +30,7 @@ class Runs:
 
     def __init__(self, receiver):
         self.claiming, self.polls, self.seconds, self.is_saturated, self.refusals = 0, 0, 0, False, 0
+        self.is_cpu_bound = False
         self._lock = threading.Lock()
         receiver.reply(self._answer)
 
@@ -38,6 +40,7 @@ class Runs:
                 self.polls += 1
                 saturated = self.claiming * self.is_saturated
                 status = {"claiming": self.claiming, "saturated": saturated, "claimingSeconds": self.seconds}
+                status["cpuBound"] = self.claiming * self.is_cpu_bound
                 return Reply(body=json.dumps(status).encode())
             if self.refusals:
                 self.refusals -= 1
@@ -61,4 +64,18 @@ def test_wake_adds_runs_for_a_backlog_and_hands_over_past_the_limit(cli, receive
     runs.is_saturated = True
     assert runs.settles_at(3)
     runs.seconds = 0.9
+    assert runs.settles_at(4)
+
+
+def test_by_default_wake_passes_the_number_of_cores_only_with_runs_that_wait(cli, receiver):
+    runs = Runs(receiver)
+    runs.is_saturated = runs.is_cpu_bound = True
+    everything = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(everything)])
+    try:
+        cli.start("wake", env={"HOOKSPIN_URL": receiver.url, "WEBHOOK_WORKER_SECRET": "key"})
+    finally:
+        os.sched_setaffinity(0, everything)
+    assert runs.settles_at(2)
+    runs.is_cpu_bound = False
     assert runs.settles_at(4)

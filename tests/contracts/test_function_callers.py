@@ -61,7 +61,7 @@ def test_each_role_can_call_only_its_own_functions_and_read_no_table(db):
     assert {role: callable_by(db, role) for role in MAY_CALL} == MAY_CALL
 
     worker = callable_by(db, "hookspin_worker")
-    assert {"call_exchange", "worker_act_as_user", "worker_provision_subscription"} <= worker
+    assert {"call_exchange", "worker_retry_delivery_as", "worker_provision_subscription"} <= worker
     assert not worker & (ADMIN_FUNCTIONS | MAY_CALL["hookspin_authority"])
 
     tables = db.column("select tablename from pg_tables where schemaname = 'hookspin'")

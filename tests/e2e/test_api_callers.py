@@ -72,6 +72,7 @@ def test_a_caller_without_a_valid_credential_costs_no_database_work(start_app, d
     assert answer(app.http.get("/dispatch", headers=headers), 200).keys() == {
         "claiming",
         "saturated",
+        "cpuBound",
         "claimingSeconds",
     }
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from driver import ceiling, seed, svix
-from driver.deployment import deploy
+from driver.deployment import BASELINE_WASM, deploy
 from driver.lab import Lab
 from driver.measures import Drain, around, in_turn
 from driver.report import at_least
@@ -30,11 +30,13 @@ def drain(lab: Lab) -> None:
         lab.report.add(name, ours.rate, "/s", at_least(30, "Svix", theirs.rate), note=ours)
 
 
-def _drain_one_key(lab: Lab, count: int, batch: int | None) -> Drain:
+def _drain_one_key(lab: Lab, count: int, batch: int | None, is_baseline: bool = False) -> Drain:
     group = lab.receiver.group()
-    with deploy(lab) as hookspin:
+    with deploy(lab, is_baseline=is_baseline) as hookspin:
         [tenant] = hookspin.subscribe(group, "tenant")
-        hookspin.db.execute("update hookspin.subscriptions set ordered = true, batch_events = %s", [batch])
+        hookspin.db.execute("update hookspin.subscriptions set ordered = true")
+        if batch:
+            hookspin.db.execute("update hookspin.subscriptions set batch_events = %s", [batch])
         hookspin.db.execute(
             "select count(hookspin.publish(%s::text, %s, %s::text, null, 'key')) from generate_series(1, %s)",
             [tenant, EVENT_TYPE, payload(), count],
@@ -44,8 +46,11 @@ def _drain_one_key(lab: Lab, count: int, batch: int | None) -> Drain:
 
 def one_ordering_key(lab: Lab) -> None:
     """one ordering key, in batches of 100 and without"""
-    single, batched = in_turn(
-        partial(_drain_one_key, lab, lab.size(800), None), partial(_drain_one_key, lab, lab.size(30_000), BATCH)
+    sides = {"one event to a request": False} | ({"the last release": True} if BASELINE_WASM else {})
+    batched, *singles = in_turn(
+        partial(_drain_one_key, lab, lab.size(30_000), BATCH),
+        *(partial(_drain_one_key, lab, lab.size(800), None, side) for side in sides.values()),
     )
-    target = at_least(25, "one event to a request", single.rate)
-    lab.report.add(f"One ordering key, in batches of {BATCH}", batched.rate, "/s", target, note=batched)
+    for name, single in zip(sides, singles, strict=True):
+        target = at_least(25, name, single.rate)
+        lab.report.add(f"One ordering key, in batches of {BATCH}", batched.rate, "/s", target, note=batched)

@@ -39,9 +39,9 @@ def steady(lab: Lab) -> None:
     ours = _trickle(lab, 0)
     for end, median in ours.medians.items():
         name = f"Commit to arrival, p50, from the {end} of the publishing call"
-        lab.report.add(name, median, "ms", at_most(1, "Svix's", theirs and theirs.medians[end]))
+        lab.report.add(name, median, "ms", at_most(1, "Svix's", theirs.medians[end] if theirs else None))
     lab.report.add("Commit to arrival, p99", ours.p99, "ms", at_most(50), note=ours)
-    target = at_most(1.5, "Svix's", theirs and _postgres_ms_an_event(theirs))
+    target = at_most(1.5, "Svix's", _postgres_ms_an_event(theirs) if theirs else None)
     for name, latency in {"": ours, " beside endpoints that hang": _trickle(lab, lab.size(50))}.items():
         lab.report.add(f"Postgres CPU for each of those events{name}", _postgres_ms_an_event(latency), "ms", target)
 

@@ -31,9 +31,23 @@ const RUN_TIMEOUT: Duration = Duration::from_secs(LONGEST_RUN_SECONDS as u64 + 6
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The most runs to keep claiming during a backlog; each uses up to one core
-    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=64))]
-    max_runs: u32,
+    /// The most runs to keep claiming during a backlog; each uses up to one core [default: 4, or
+    /// this machine's cores while they are the limit]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=64))]
+    max_runs: Option<u32>,
+}
+
+impl Args {
+    /// More runs than cores only get in each other's way, unless they are waiting.
+    fn max_runs(&self, status: &RunStatus) -> u32 {
+        let cores = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
+        let by_default = if status.cpu_bound > 0 {
+            cores as u32
+        } else {
+            4
+        };
+        self.max_runs.unwrap_or(by_default)
+    }
 }
 
 fn time_left(status: &RunStatus) -> Duration {
@@ -65,7 +79,7 @@ type Ended = (Counts, Value);
 struct Waker {
     client: Client,
     url: Url,
-    max_runs: u32,
+    args: Args,
     output: Output,
     ended: Sender<Result<Ended>>,
     starting: Option<Starting>,
@@ -81,7 +95,7 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     let mut waker = Waker {
         url: client.url(&["dispatch"])?,
         client,
-        max_runs: args.max_runs,
+        args,
         output,
         ended,
         starting: None,
@@ -120,7 +134,7 @@ impl Waker {
             output::note(format!("{} runs are going again", now()));
         }
         self.starting.take_if(|starting| starting.is_over(&status));
-        if !wants_a_run(&status, self.max_runs) {
+        if !wants_a_run(&status, self.args.max_runs(&status)) {
             let poll = if status.saturated > 0 || self.last_run_had_work {
                 BUSY_POLL
             } else {
@@ -207,6 +221,7 @@ mod tests {
             let status = RunStatus {
                 claiming,
                 saturated,
+                cpu_bound: 0,
                 claiming_seconds,
             };
             assert_eq!(

@@ -111,33 +111,40 @@ begin
     perform hookspin.replay(subscription, p_delivery_id, 'user:' || user_id);
 end $$;
 
--- Does for the component what PostgREST does: sets a verified token's claims for this transaction,
--- and calls a function with arguments from a JSON object. Null stands for no result.
-create or replace function hookspin.act_as_user(claims json, name text, arguments json) returns json
+-- Does for the component what PostgREST does: sets a verified token's claims for this transaction.
+create or replace function hookspin.act_as_user(claims json) returns void
+language sql as $$
+    select set_config('request.jwt.claims', coalesce(claims::text, ''), true)
+$$;
+
+create or replace function hookspin.list_subscriptions_as(claims json, workspace_id text) returns json
 language plpgsql as $$
-declare
-    given record;
 begin
-    perform set_config('request.jwt.claims', coalesce(claims::text, ''), true);
-    select * into given from json_to_record(arguments) as known (
-        p_workspace_id text, p_subscription_id uuid, p_delivery_id uuid, p_enabled boolean, p_event_types text[],
-        p_filter_executor boolean, p_before timestamptz, p_limit integer, p_before_id uuid
-    );
-    case name
-        when 'list_webhook_subscriptions' then
-            return hookspin.list_webhook_subscriptions(given.p_workspace_id);
-        when 'configure_webhook_subscription' then
-            perform hookspin.configure_webhook_subscription(
-                given.p_workspace_id, given.p_subscription_id, given.p_enabled, given.p_event_types, given.p_filter_executor
-            );
-        when 'list_webhook_deliveries' then
-            return hookspin.list_webhook_deliveries(
-                given.p_workspace_id, given.p_subscription_id, given.p_before, given.p_limit, given.p_before_id
-            );
-        when 'retry_webhook_delivery' then
-            perform hookspin.retry_webhook_delivery(given.p_workspace_id, given.p_delivery_id);
-        else
-            perform hookspin.refuse('PT404', 'there is no such function');
-    end case;
-    return null;
+    perform hookspin.act_as_user(claims);
+    return hookspin.list_webhook_subscriptions(workspace_id);
+end $$;
+
+create or replace function hookspin.configure_subscription_as(
+    claims json, workspace_id text, subscription_id uuid, enabled boolean, event_types text[], filter_executor boolean
+) returns void
+language plpgsql as $$
+begin
+    perform hookspin.act_as_user(claims);
+    perform hookspin.configure_webhook_subscription(workspace_id, subscription_id, enabled, event_types, filter_executor);
+end $$;
+
+create or replace function hookspin.list_deliveries_as(
+    claims json, workspace_id text, subscription_id uuid, before_time timestamptz, page_size integer, before_id uuid
+) returns json
+language plpgsql as $$
+begin
+    perform hookspin.act_as_user(claims);
+    return hookspin.list_webhook_deliveries(workspace_id, subscription_id, before_time, page_size, before_id);
+end $$;
+
+create or replace function hookspin.retry_delivery_as(claims json, workspace_id text, delivery_id uuid) returns void
+language plpgsql as $$
+begin
+    perform hookspin.act_as_user(claims);
+    perform hookspin.retry_webhook_delivery(workspace_id, delivery_id);
 end $$;

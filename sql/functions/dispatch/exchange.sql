@@ -78,6 +78,8 @@ begin
         is_saturated := taken.has_backlog or (taken.load).has_deferred;
     end if;
 
+    -- A run that claims ahead from a near database hardly ever waits.
+    run.is_cpu_bound := (ahead_slots > 0 and round_trip_ms < 10) is true;
     if is_saturated then
         run.saturated_at := at;
     end if;

@@ -58,6 +58,7 @@ begin
         select json_build_object(
             'claiming', count(*),
             'saturated', count(*) filter (where saturated_at > at - interval '500 milliseconds'),
+            'cpu_bound', count(*) filter (where is_cpu_bound),
             'claiming_seconds', coalesce(extract(epoch from max(claiming_until) - at), 0),
             'last_run', (
                 select to_json(latest) from (
@@ -159,6 +160,7 @@ begin
     end if;
     update hookspin.runs set
         seen_at = at, ended_at = null, claiming_until = run.claiming_until, swept_at = run.swept_at, saturated_at = run.saturated_at,
+        is_cpu_bound = run.is_cpu_bound,
         turn_cursors = run.turn_cursors, next_xid = run.next_xid, open_xids = run.open_xids,
         claimed = claimed + (select coalesce(sum(cardinality(delivery_ids)), 0) from unnest(claims)),
         (succeeded, failed, duration_ms) = (

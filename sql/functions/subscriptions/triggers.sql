@@ -15,7 +15,10 @@ for each row execute function hookspin.derive_event_patterns();
 create or replace function hookspin.follow_subscription() returns trigger
 language plpgsql as $$
 begin
-    if tg_op = 'INSERT' then
+    if tg_op = 'DELETE' then
+        delete from hookspin.lanes where subscription_id = old.id;
+        return null;
+    elsif tg_op = 'INSERT' then
         insert into hookspin.lanes (subscription_id, workspace_id, share, batch_events)
         values (new.id, new.workspace_id, hookspin.first_share(), new.batch_events);
     else
@@ -32,5 +35,5 @@ begin
     return null;
 end $$;
 
-create or replace trigger follow_subscription after insert or update on hookspin.subscriptions
+create or replace trigger follow_subscription after insert or update or delete on hookspin.subscriptions
 for each row execute function hookspin.follow_subscription();
