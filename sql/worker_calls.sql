@@ -1,6 +1,6 @@
 -- The functions that the component calls. install/worker_calls.sql says how it reaches them.
 select hookspin.install_worker_calls(array[
-    'begin_run', 'exchange', 'end_run', 'prune_history', 'run_status', 'record_run_fault',
+    'begin_run', 'exchange', 'end_run', 'stop_instance', 'prune_history', 'run_status', 'record_run_fault',
     'publish_one', 'publish_batch', 'publish_one_run_event', 'publish_one_task_event',
     'create_subscription', 'get_subscription', 'list_subscriptions', 'update_subscription', 'set_subscription_state',
     'provision_subscription', 'rotate_secret', 'lease_test_event', 'get_test_result',

@@ -88,6 +88,11 @@ fn exempt_origins() -> Result<Exemptions, ConfigError> {
         .map_err(|fault| ConfigError::new(NAME, format!("is wrong: {fault}")))
 }
 
+/// This Spin process's name, if it has been given one.
+pub fn instance() -> Option<String> {
+    Some(text("instance")).filter(|name| !name.is_empty())
+}
+
 pub fn max_in_flight() -> Result<u32, ConfigError> {
     number("max_in_flight", 1..=4096)
 }

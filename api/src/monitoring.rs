@@ -92,6 +92,18 @@ pub struct RunStatus {
     pub claiming_seconds: f64,
 }
 
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Stopping {
+    /// How many of this instance's runs are still finishing their attempts.
+    pub runs: u32,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct WakeLink {
+    /// The last segment of `/wake/{token}`.
+    pub token: String,
+}
+
 /// The attempts of one run.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {

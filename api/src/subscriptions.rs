@@ -35,6 +35,8 @@ pub struct Subscription<Contract> {
     pub batch: Option<Batch>,
     /// Set while nothing is sent because the endpoint has answered 429 or 503.
     pub resting_until: Option<DateTime<Utc>>,
+    /// The most requests a second that are sent for now, after such answers.
+    pub pace: Option<f64>,
     /// When the failures began, if nothing has succeeded since.
     pub failing_since: Option<DateTime<Utc>>,
     /// Set while a failing endpoint gets one attempt at a time.

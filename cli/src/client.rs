@@ -12,6 +12,7 @@ use ureq::{Agent, AsSendBody};
 use url::Url;
 
 use crate::failure::Kind;
+use crate::settings_file::SettingsFile;
 use crate::{env, tls};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -39,13 +40,17 @@ impl Client {
             .ok_or_else(|| {
                 Kind::BadInput.because(format!("set the {} variable", variables.join(" or ")))
             })?;
-        Ok(Self {
+        Ok(Self::new(base, key_variable, env::key(key_variable)?))
+    }
+
+    pub fn new(base: Url, key_variable: &'static str, key: String) -> Self {
+        Self {
             agent: agent(),
             base,
             key_variable,
-            key: env::key(key_variable)?,
+            key,
             timeout: TIMEOUT,
-        })
+        }
     }
 
     pub fn with_timeout(self, timeout: Duration) -> Self {
@@ -192,6 +197,13 @@ pub fn below(base: &Url, segments: &[&str]) -> Url {
 
 /// Where the component is. Someone who uses only the scheduler need not say so twice.
 fn base_url() -> Result<Url> {
+    if env::optional(env::URL)
+        .or(env::optional(env::DISPATCH_URL))
+        .is_none()
+    {
+        // A fault in the file is a likelier cause than a missing variable.
+        SettingsFile::read()?;
+    }
     if env::optional(env::URL).is_some() || env::optional(env::DISPATCH_URL).is_none() {
         return env::http_url(env::URL);
     }

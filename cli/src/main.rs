@@ -8,6 +8,7 @@ mod env;
 mod failure;
 mod output;
 mod resolve;
+mod settings_file;
 mod times;
 mod tls;
 mod workspace;
@@ -20,8 +21,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use serde_json::json;
 
 use commands::{
-    access, completions, contracts, doctor, history, housekeeping, keygen, listen, migrate,
-    publish, scheduler, status, subscriptions, tail, uninstall, wake,
+    access, completions, contracts, doctor, history, housekeeping, init, keygen, listen, migrate,
+    publish, scheduler, status, subscriptions, tail, uninstall, up, wake,
 };
 use failure::{EXIT_CODES, Kind};
 use output::Output;
@@ -29,13 +30,14 @@ use workspace::WorkspaceArg;
 
 const VARIABLES: &str = "\
 Variables (no secret is ever an argument):
-  HOOKSPIN_URL            where the component is
+  HOOKSPIN_SETTINGS       the file that init writes [default: hookspin.env]
+  HOOKSPIN_URL            where the component is; without it, that file gives it and the keys
   HOOKSPIN_API_KEY        the API key, or a token
   HOOKSPIN_OPERATOR_KEY   used when there is no API key
   HOOKSPIN_WORKSPACE      the default workspace
   WEBHOOK_WORKER_SECRET   the worker key, for wake and setup scheduler
   WEBHOOK_SIGNING_SECRET  a signing secret, for listen and --secret-from-env
-  DATABASE_URL            the ledger's owner, for migrate, uninstall, setup scheduler and doctor";
+  DATABASE_URL            the ledger's owner, for init, migrate, uninstall, setup scheduler and doctor";
 
 /// Installs, wakes and operates Hookspin, which sends webhooks from a Postgres ledger
 #[derive(Parser)]
@@ -66,6 +68,10 @@ struct Group<T: Subcommand> {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Install the ledger, make the component's login and keys, and write them to hookspin.env
+    Init,
+    /// Run the component on Spin and keep it sending, until stopped
+    Up(up::Args),
     /// Install or upgrade the ledger
     Migrate(migrate::Args),
     /// Remove the ledger and all that it holds, after naming what depends on it
@@ -74,6 +80,8 @@ enum Command {
     Keygen,
     /// Keep the component sending, until stopped
     Wake(wake::Args),
+    /// Print a URL that starts a run, for a scheduler that can set no header
+    WakeLink,
     /// Receive webhooks on this machine, and verify and print them
     Listen(listen::Args),
     /// Set up the pg_cron scheduler or an agent's subscription
@@ -150,6 +158,9 @@ fn main() -> ExitCode {
 
 fn run(command: Command, output: Output) -> Result<()> {
     match command {
+        Command::Init => init::run(output),
+        Command::Up(args) => up::run(args, output),
+        Command::WakeLink => wake::link(output),
         Command::Migrate(args) => migrate::run(args, output),
         Command::Uninstall(args) => uninstall::run(args, output),
         Command::Keygen => keygen::run(output),

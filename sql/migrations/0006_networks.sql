@@ -9,7 +9,7 @@ alter table hookspin.subscriptions
 alter table hookspin.lanes
     -- Updating a lane twice in one exchange checked this, and locked the subscription. A trigger keeps the rule.
     drop constraint lanes_subscription_id_fkey,
-    -- A copy of the subscription's, kept by a trigger, so that turns are dealt without reading subscriptions.
+    -- The most events in the lane's next batches: the subscription's, or fewer while its batches come out small.
     add batch_events integer,
     -- The size of batches after a 413, and when that came.
     add batch_bytes integer,
@@ -18,11 +18,14 @@ alter table hookspin.lanes
     add next_request_at timestamptz,
     -- The requests a second at which the endpoint last refused, while that still limits the lane.
     add pace double precision,
-    -- Since when the pace has held, how many requests it will take to regain it, and the answers so far.
+    -- Since when the pace has held, how many requests it will take to regain it, and how many have been accepted.
     add paced_since timestamptz,
     add pace_span double precision,
     add pace_accepted bigint,
-    add pace_refused bigint,
+    -- Recent refusals, less a tenth for each request accepted since.
+    add refusals double precision not null default 0,
+    -- How many cuts of the pace in a row have not stopped the refusals.
+    add futile_cuts integer not null default 0,
     -- Whether requests spell the origin's port another way, which gets them another of the host's connections.
     add is_respelled boolean not null default false;
 
@@ -39,8 +42,8 @@ alter table hookspin.claims
 alter table hookspin.attempts add resends smallint, add location text;
 alter table hookspin.finished add resends smallint;
 
--- Set on a retry that must not share a batch.
-alter table hookspin.queue add goes_alone boolean not null default false;
+-- Set on a retry whose batch may have failed for what it held: the most events that its next may hold.
+alter table hookspin.queue add batch_limit smallint;
 
 -- Whether the run was last limited by its host's processors, rather than by waiting for others.
 alter table hookspin.runs add is_cpu_bound boolean not null default false;

@@ -152,10 +152,10 @@ impl Sender {
             },
         };
         let call = outbound::Call::start(request, now);
-        // A request that holds no slot has no claim on memory.
+        // A request that found no slot has no claim on memory.
         if attempt.endpoint.contract.may_resend()
             && attempt.resends < MOST_RESENDS
-            && attempt.lease.slots > 0
+            && !attempt.lease.is_overflow
         {
             attempt.body = Some(body);
         }

@@ -32,6 +32,14 @@ pub enum Mode {
     UntilIdle,
     /// A short run, and none at all if another is claiming.
     IfUnattended,
+    /// As `Linger`, but none at all if another is claiming.
+    LingerIfUnattended,
+}
+
+impl Mode {
+    fn is_spare(self) -> bool {
+        matches!(self, Self::IfUnattended | Self::LingerIfUnattended)
+    }
 }
 
 pub fn run(mode: Mode) -> Result<Counts, Fault> {
@@ -43,7 +51,7 @@ pub fn run(mode: Mode) -> Result<Counts, Fault> {
         let ledger = Ledger::open()?;
         Run::start(&ledger, mode, started)?.map_or(Ok(()), |run| run.complete(&mut counts))
     });
-    if mode != Mode::IfUnattended || counts.claimed > 0 || result.is_err() {
+    if !mode.is_spare() || counts.claimed > 0 || result.is_err() {
         log(counts, started.elapsed(), egress, result.as_ref().err());
     }
     result.map(|()| counts)

@@ -45,6 +45,8 @@ pub struct Run<'a> {
     prune_at: Duration,
     /// The first fault. After it the run claims nothing, and only sees its attempts through.
     fault: Option<Fault>,
+    /// Its instance is being stopped, which has the same effect.
+    is_stopping: bool,
 }
 
 impl<'a> Run<'a> {
@@ -52,13 +54,13 @@ impl<'a> Run<'a> {
         let (slots, run_time) = (config::max_in_flight()?, config::run_time()?);
         let sender = sender(started + run_time)?;
         let linger = match mode {
-            Mode::Linger => run_time,
+            Mode::Linger | Mode::LingerIfUnattended => run_time,
             Mode::UntilIdle => Duration::ZERO,
             Mode::IfUnattended => SHORT_LINGER,
         };
         let max_budget = pace::max_budget(run_time, started.elapsed());
         let registered = ledger
-            .begin_run(max_budget, linger, mode == Mode::IfUnattended)
+            .begin_run(max_budget, linger, mode.is_spare(), config::instance())
             .map_err(Fault::from)
             .inspect_err(|fault| ledger.record_run_fault(fault, false))?;
         Ok(registered.id.map(|id| Self {
@@ -77,6 +79,7 @@ impl<'a> Run<'a> {
             worked_at: Duration::ZERO,
             prune_at: Duration::ZERO,
             fault: None,
+            is_stopping: false,
         }))
     }
 
@@ -84,7 +87,7 @@ impl<'a> Run<'a> {
         loop {
             let now = self.started.elapsed();
             let claiming_time = pace::claiming_time(self.run_time, now, self.longest_budget)
-                .filter(|_| self.fault.is_none());
+                .filter(|_| self.fault.is_none() && !self.is_stopping);
             let has_outcomes = !self.sender.outcomes.is_empty();
             let holds_nothing = self.sender.in_flight() == 0 && !has_outcomes;
             if (holds_nothing && claiming_time.is_none()) || now > self.run_time {
@@ -137,6 +140,7 @@ impl<'a> Run<'a> {
             self.ledger
                 .exchange(Some(&self.id), &self.sender.outcomes, capacity.as_ref())?;
         self.exchanged_at = self.started.elapsed();
+        self.is_stopping |= work.is_stopping;
         self.round_trip = (self.exchanged_at - asked_at)
             .saturating_sub(work.took)
             .min(self.round_trip);
@@ -163,18 +167,21 @@ impl<'a> Run<'a> {
     }
 
     fn capacity(&self, now: Duration, max_wait: Duration) -> Capacity {
-        let (mut busy_slots, mut slow_slots, mut uncounted) = (0, 0, 0);
+        let (mut busy_slots, mut slow_slots, mut overflow) = (0, 0, 0);
         for lease in self.sender.leases() {
-            busy_slots += lease.slots;
+            *if lease.is_overflow {
+                &mut overflow
+            } else {
+                &mut busy_slots
+            } += lease.slots;
             slow_slots += lease.slots * u32::from(lease.claim.is_slow);
-            uncounted += u32::from(lease.slots == 0);
         }
         Capacity {
             slots: self.slots,
             busy_slots,
             slow_slots,
             ahead_slots: match busy_slots <= self.slots / 2 {
-                true => self.ahead_slots.saturating_sub(uncounted),
+                true => self.ahead_slots.saturating_sub(overflow),
                 false => 0,
             },
             max_budget: (now > pace::YOUTH).then(|| pace::max_budget(self.run_time, now)),
@@ -194,7 +201,13 @@ impl<'a> Run<'a> {
     ) -> Result<(), LedgerError> {
         let most_slots = self.slots - self.slots / 4;
         let room = |sender: &Sender| {
-            most_slots.saturating_sub(sender.leases().map(|lease| lease.slots).sum())
+            most_slots.saturating_sub(
+                sender
+                    .leases()
+                    .filter(|it| !it.is_overflow)
+                    .map(|it| it.slots)
+                    .sum(),
+            )
         };
         let mut queueing_left = pace::LONGEST_QUEUEING;
         let mut free_slots = if is_ahead {
@@ -211,9 +224,7 @@ impl<'a> Run<'a> {
                     queueing_left = queueing_left.saturating_sub(self.started.elapsed() - began);
                     free_slots = room(&self.sender);
                 }
-                if free_slots == 0 {
-                    request.lease.slots = 0;
-                }
+                request.lease.is_overflow = free_slots == 0 && !request.lease.claim.is_slow;
                 free_slots = free_slots.saturating_sub(request.lease.slots);
                 self.sender.send(request, asked_at);
             }

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// The highest migration that this build knows.
-pub const SCHEMA_VERSION: i32 = 6;
+pub const SCHEMA_VERSION: i32 = 7;
 
 /// A SQL function's parameter by name, and its value.
 type Argument = (&'static str, ParameterValue);

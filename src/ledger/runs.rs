@@ -39,6 +39,7 @@ impl Ledger {
         max_budget: Duration,
         linger: Duration,
         only_if_unattended: bool,
+        instance: Option<String>,
     ) -> Result<Started, LedgerError> {
         self.call(
             "begin_run",
@@ -48,6 +49,7 @@ impl Ledger {
                 max_budget_ms => milliseconds(max_budget),
                 linger_ms => milliseconds(linger),
                 only_if_unattended => only_if_unattended,
+                instance => instance,
             ],
         )
     }
@@ -103,6 +105,11 @@ impl Ledger {
     /// Prunes one batch of old history, and returns whether more is due.
     pub fn prune_history(&self) -> Result<bool, LedgerError> {
         self.call("prune_history", arguments![])
+    }
+
+    /// Returns how many of its runs are still going.
+    pub fn stop_instance(&self, instance: &str) -> Result<u32, LedgerError> {
+        self.call("stop_instance", arguments![instance => instance])
     }
 
     pub fn end_run(&self, run_id: &str) -> Result<(), LedgerError> {

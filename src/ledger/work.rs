@@ -53,6 +53,8 @@ pub struct Lease {
     /// A batch is reported by its first.
     pub delivery_id: String,
     pub slots: u32,
+    /// It was claimed ahead and started with no slot free.
+    pub is_overflow: bool,
     /// Its place in its claim.
     number: usize,
 }
@@ -101,10 +103,12 @@ pub struct Work {
     pub more: bool,
     /// The part of the call's time that the database spent.
     pub took: Duration,
+    /// The run must claim no more.
+    pub is_stopping: bool,
 }
 
 impl Work {
-    pub(super) const COLUMNS: [&str; 7] = [
+    pub(super) const COLUMNS: [&str; 8] = [
         "claims",
         "delivery_ids",
         "event_ids",
@@ -112,11 +116,13 @@ impl Work {
         "slots",
         "more",
         "took_ms",
+        "is_stopping",
     ];
 
     pub(super) fn read(mut row: Vec<DbValue>) -> Option<Self> {
         use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Int32, Str};
 
+        let is_stopping = matches!(row.pop()?, Boolean(true));
         let Int32(took_ms) = row.pop()? else {
             return None;
         };
@@ -128,6 +134,7 @@ impl Work {
                 requests,
                 more,
                 took,
+                is_stopping,
             });
         }
         let [
@@ -150,6 +157,7 @@ impl Work {
                     claim: Rc::clone(&claim),
                     delivery_id: delivery_id?,
                     slots: slots?.unsigned_abs(),
+                    is_overflow: false,
                     number,
                 };
                 requests.push(Request {
@@ -163,6 +171,7 @@ impl Work {
             requests,
             more,
             took,
+            is_stopping,
         })
     }
 }

@@ -200,3 +200,15 @@ def test_unknown_fields_in_answers_are_ignored_and_passed_on(app, cli, receiver)
         receiver.reply(Reply(body=json.dumps(newer).encode()))
         assert sentence in cli(*arguments, env=env).stdout
         assert json.loads(cli("--json", *arguments, env=env).stdout) == newer
+
+
+def test_a_timeout_and_batches_are_set_and_cleared_but_not_both_at_once(cli, app, receiver):
+    update = ["subscriptions", "update", app.subscribe(receiver.url)["id"], "-w", "acme", "--json"]
+
+    def settings_after(*options):
+        changed = json.loads(cli(*update, *options, app=app).stdout)
+        return changed["timeoutSeconds"], changed["batch"]
+
+    assert settings_after("--timeout", "20s", "--batch", 5) == (20, {"maxEvents": 5})
+    assert "both given and cleared" in cli(*update, "--batch", 6, "--clear", "batch", app=app).stderr
+    assert settings_after("--clear", "timeout") == (None, {"maxEvents": 5})

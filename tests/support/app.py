@@ -51,7 +51,7 @@ class App:
         if manifest is None:
             manifest = directory / "spin.toml"
             manifest.write_text(builds.manifest())
-        self._command: list[str | Path] = [builds.runtime(), "up", "--from", manifest]
+        self._command: list[str | Path] = [builds.runtime(), "up", "--from", manifest, "--state-dir", ""]
         if runtime_config:
             self._command += ["--runtime-config-file", runtime_config]
 

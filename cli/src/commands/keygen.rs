@@ -6,18 +6,24 @@ use serde_json::{Map, Value};
 
 use crate::output::{self, Output};
 
+pub const KEYS: [&str; 4] = ["WORKER_KEY", "API_KEY", "OPERATOR_KEY", "SEALING_KEY"];
+
 pub fn run(output: Output) -> Result<()> {
     let mut keys = Map::new();
-    for name in ["WORKER_KEY", "API_KEY", "OPERATOR_KEY", "SEALING_KEY"] {
-        let mut bytes = [0; 32];
-        SystemRandom::new()
-            .fill(&mut bytes)
-            .map_err(|_| anyhow!("the system gave no random bytes"))?;
-        keys.insert(format!("SPIN_VARIABLE_{name}"), hex::encode(bytes).into());
+    for name in KEYS {
+        keys.insert(format!("SPIN_VARIABLE_{name}"), random_hex(32)?.into());
     }
     if output.json {
         return output::line(Value::Object(keys));
     }
     keys.iter()
         .try_for_each(|(name, key)| output::line(format!("{name}={}", output::cell(key))))
+}
+
+pub fn random_hex(bytes: usize) -> Result<String> {
+    let mut bytes = vec![0; bytes];
+    SystemRandom::new()
+        .fill(&mut bytes)
+        .map_err(|_| anyhow!("the system gave no random bytes"))?;
+    Ok(hex::encode(bytes))
 }

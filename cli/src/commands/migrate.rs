@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use postgres::Client;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::database::script::Source;
 use crate::database::{begin, connect, explained, installed_version, online};
@@ -28,14 +28,21 @@ pub fn run(args: Args, output: Output) -> Result<()> {
         .sql
         .as_deref()
         .map_or_else(|| Ok(Source::embedded()), Source::read)?;
-    let script = source.script(args.expose.as_deref().map(str::trim), !args.print)?;
+    let exposed_schema = args.expose.as_deref().map(str::trim);
     if args.print {
-        return output::verbatim(script);
+        return output::verbatim(source.script(exposed_schema, false)?);
     }
-    let mut database = connect()?;
+    // A fault in the SQL is named before any connection is tried.
+    let script = source.script(exposed_schema, true)?;
+    let (versions, sentence) = apply(&mut connect()?, &source, &script)?;
+    output.report(&versions, sentence)
+}
+
+/// Returns what was done, as JSON and in words.
+pub fn apply(database: &mut Client, source: &Source, script: &str) -> Result<(Value, String)> {
     let before =
-        apply(&mut database, &script).map_err(|error| explained(error, "nothing was changed"))?;
-    online::run(&mut database, &source.online_steps()).map_err(|error| {
+        commit(database, script).map_err(|error| explained(error, "nothing was changed"))?;
+    online::run(database, &source.online_steps()).map_err(|error| {
         explained(
             error,
             "the ledger works, but steps are left, so run this again",
@@ -50,14 +57,14 @@ pub fn run(args: Args, output: Output) -> Result<()> {
         }
         Some(before) => format!("Upgraded the ledger from version {before} to {version}."),
     };
-    output.report(
-        &json!({ "previousVersion": before, "version": version }),
+    Ok((
+        json!({ "previousVersion": before, "version": version }),
         sentence,
-    )
+    ))
 }
 
 /// Returns the version that the ledger had.
-fn apply(database: &mut Client, script: &str) -> Result<Option<i32>> {
+fn commit(database: &mut Client, script: &str) -> Result<Option<i32>> {
     // The lock that reading takes would keep another migrator from altering that table.
     let before = installed_version(&mut begin(database)?)?;
     let mut transaction = begin(database)?;

@@ -52,15 +52,22 @@ pub enum Clearable {
 }
 
 impl Clearable {
-    pub fn clear_in(self, change: &mut SubscriptionChange) {
-        match self {
-            Self::EventTypes => change.event_types = Some(None),
-            Self::Headers => change.headers = Some(None),
-            Self::RetrySchedule => change.retry_schedule = Some(None),
-            Self::RateLimit => change.rate_limit = Some(None),
-            Self::MaxInFlight => change.max_in_flight = Some(None),
-            Self::Timeout => change.timeout_seconds = Some(None),
-            Self::Batch => change.batch = Some(None),
+    pub fn clear_in(self, change: &mut SubscriptionChange) -> Result<()> {
+        fn clear<T>(setting: &mut Option<Option<T>>) -> bool {
+            setting.replace(None).flatten().is_some()
+        }
+        let was_given = match self {
+            Self::EventTypes => clear(&mut change.event_types),
+            Self::Headers => clear(&mut change.headers),
+            Self::RetrySchedule => clear(&mut change.retry_schedule),
+            Self::RateLimit => clear(&mut change.rate_limit),
+            Self::MaxInFlight => clear(&mut change.max_in_flight),
+            Self::Timeout => clear(&mut change.timeout_seconds),
+            Self::Batch => clear(&mut change.batch),
+        };
+        match was_given {
+            true => Err(Kind::BadInput.because("a setting cannot be both given and cleared")),
+            false => Ok(()),
         }
     }
 }

@@ -135,7 +135,9 @@ pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()
                 url,
                 ..settings.into_change()?
             };
-            clear.iter().for_each(|setting| setting.clear_in(&mut body));
+            clear
+                .iter()
+                .try_for_each(|setting| setting.clear_in(&mut body))?;
             if body == SubscriptionChange::default() {
                 return Err(Kind::BadInput.because("give at least one setting to change"));
             }

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use hookspin_api::limits::LONGEST_RUN_SECONDS;
-use hookspin_api::{Counts, RunStatus};
-use serde_json::Value;
+use hookspin_api::{Counts, RunStatus, WakeLink};
+use serde_json::{Value, json};
 use url::Url;
 
 use crate::client::{Client, read};
@@ -90,7 +90,20 @@ struct Waker {
 }
 
 pub fn run(args: Args, output: Output) -> Result<()> {
-    let client = Client::with_first_key(&[env::WORKER_KEY])?.with_timeout(POLL_TIMEOUT);
+    keep_awake(Client::with_first_key(&[env::WORKER_KEY])?, args, output)
+}
+
+/// Prints a URL that starts a run, for a scheduler that can set no header.
+pub fn link(output: Output) -> Result<()> {
+    let client = Client::with_first_key(&[env::WORKER_KEY])?;
+    let WakeLink { token } = read(&client.get(&client.url(&["dispatch", "link"])?)?)?;
+    let url = client.url(&["wake", &token])?;
+    output.report(&json!({ "url": url.as_str() }), &url)
+}
+
+/// Returns only when the key is refused.
+pub fn keep_awake(client: Client, args: Args, output: Output) -> Result<()> {
+    let client = client.with_timeout(POLL_TIMEOUT);
     let (ended, endings) = mpsc::channel();
     let mut waker = Waker {
         url: client.url(&["dispatch"])?,

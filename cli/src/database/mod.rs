@@ -5,12 +5,13 @@ pub mod online;
 pub mod script;
 
 use std::error::Error;
+use std::net::IpAddr;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hookspin_api::DatabaseUrl;
-use postgres::config::SslMode;
+use postgres::config::{Host, SslMode};
 use postgres::error::SqlState;
 use postgres::{Client, Config, IsolationLevel, NoTls, Transaction};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -99,7 +100,7 @@ pub fn installed_version(database: &mut Transaction) -> Result<Option<i32>> {
         .get(0))
 }
 
-fn address() -> Result<DatabaseUrl> {
+pub fn address() -> Result<DatabaseUrl> {
     let address: DatabaseUrl = env::required(VARIABLE)?.parse().map_err(wrong_address)?;
     Ok(address.with_defaults(&DEFAULTS))
 }
@@ -108,7 +109,7 @@ fn wrong_address(fault: String) -> anyhow::Error {
     Kind::BadInput.because(format!("{VARIABLE} {fault}"))
 }
 
-pub fn connect() -> Result<Client> {
+pub fn config() -> Result<Config> {
     let address = address()?;
     // The driver names the parameter at fault, and not its value.
     let mut config: Config = address
@@ -130,13 +131,47 @@ pub fn connect() -> Result<Client> {
     if let (None, Some(password)) = (config.get_password(), env::optional("PGPASSWORD")) {
         config.password(password);
     }
-    let connected = match config.get_ssl_mode() {
+    Ok(config)
+}
+
+/// Whether a connection stays on this machine.
+pub fn is_local(config: &Config) -> bool {
+    config.get_hostaddrs().is_empty()
+        && config.get_hosts().iter().all(|host| match host {
+            Host::Tcp(name) => {
+                name == "localhost" || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+            }
+            Host::Unix(_) => true,
+        })
+}
+
+pub fn connect() -> Result<Client> {
+    let (address, mut config) = (address()?, config()?);
+    let mut connected = match config.get_ssl_mode() {
         SslMode::Disable => config.connect(NoTls),
         _ => config.connect(MakeRustlsConnect::new(tls::for_postgres(
             address.root_certificates.as_deref(),
         )?)),
     };
+    // Debian's server comes with a self-signed certificate, and `prefer` allows plain text.
+    if config.get_ssl_mode() == SslMode::Prefer
+        && is_local(&config)
+        && connected
+            .as_ref()
+            .is_err_and(|error| cause_of(error).contains("certificate"))
+    {
+        connected = config
+            .ssl_mode(SslMode::Disable)
+            .connect(NoTls)
+            .or(connected);
+    }
     connected.map_err(|error| not_connected(&error))
+}
+
+fn cause_of(error: &postgres::Error) -> String {
+    error
+        .source()
+        .map_or_else(|| error.to_string(), ToString::to_string)
 }
 
 fn not_connected(error: &postgres::Error) -> anyhow::Error {
@@ -151,9 +186,7 @@ fn not_connected(error: &postgres::Error) -> anyhow::Error {
             refusal.message()
         ));
     }
-    let cause = error
-        .source()
-        .map_or_else(|| error.to_string(), ToString::to_string);
+    let cause = cause_of(error);
     let fix = if cause.contains("certificate") {
         " (name its CA with sslrootcert=FILE, or use sslmode=disable on a trusted network)"
     } else {

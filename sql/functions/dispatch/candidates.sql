@@ -1,10 +1,8 @@
 -- A lane's next deliveries, and what keeps any of them from going.
 
--- `lapse` says why one must end without another attempt. `is_follower` marks one that is behind its ordering key,
--- and `joins` one that may go all the same, in the batch of the one before it.
+-- `lapse` says why one must end without another attempt, and `is_follower` marks one that is behind its ordering key.
 create type hookspin.candidate as (
-    id uuid, event_id uuid, bytes integer, is_ready boolean, ordering_key text, goes_alone boolean,
-    lapse hookspin.ending, is_follower boolean, joins boolean
+    id uuid, event_id uuid, bytes integer, is_ready boolean, ordering_key text, batch_limit integer, lapse hookspin.ending, is_follower boolean
 );
 
 create or replace function hookspin.ready_deliveries(workspace text, lane_id uuid, from_id uuid) returns setof hookspin.queue
@@ -59,9 +57,15 @@ language sql stable as $$
     select case when count(ordering_key) > 0 then hookspin.mark_followers(lane.subscription_id, array_agg(candidate))
         else coalesce(array_agg(candidate), '{}') end
     from hookspin.due_deliveries(lane, has_claims, how_many, at), lateral (
-        select (id, event_id, slots * hookspin.slot_bytes(), stage = 'ready', ordering_key, goes_alone, case
-            when agent_id <> subscription.agent_id then 'authority_revoked'::hookspin.ending
-            when cycle_started_at + contract.cycle_limit < at then 'expired'
-        end, false, false)::hookspin.candidate as candidate
+        select (
+            id, event_id,
+            case when lane.batch_events is null then slots * hookspin.slot_bytes() else (select bytes from hookspin.bytes_in_batch(workspace_id, event_id)) end,
+            stage = 'ready', ordering_key, hookspin.batch_limit(batch_limit, cycle_attempts, coalesce(subscription.wait_seconds, contract.wait_seconds)),
+            case
+                when agent_id <> subscription.agent_id then 'authority_revoked'::hookspin.ending
+                when cycle_started_at + contract.cycle_limit < at then 'expired'
+            end,
+            false
+        )::hookspin.candidate as candidate
     ) as judged
 $$;

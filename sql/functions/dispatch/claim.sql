@@ -27,15 +27,16 @@ declare
     lane_id uuid;
 begin
     with offers as (
-        select turn.subscription_id, turn.workspace_id, lane, allowed.*, is_deferred, offer.*,
+        select turn.subscription_id, turn.workspace_id, lane, (subscription).batch_events as max_events, allowed.*, is_deferred, offer.*,
             sum(offer.slots_taken) over so_far as slots_so_far, count(*) over so_far as number
         from unnest(turns) as turn, hookspin.lane_facts(turn.subscription_id),
             lateral (select (subscription).timeout_seconds * 1000 > max_budget_ms is true as is_deferred) as run,
             hookspin.in_flight(turn.subscription_id) as flight,
             hookspin.allowance(subscription, contract, lane, flight.count, flight.live_count, at) as allowed,
             hookspin.next_candidates(lane, subscription, contract, flight.count > 0,
-                least(allowed.requests, turn.slots) * coalesce((lane).batch_events, 1) + 1, at),
-            hookspin.pack_requests(lane, case when is_deferred then 0 else allowed.requests end, turn.slots, at, candidates) as offer
+                case when is_deferred then 0 else least(allowed.requests, turn.slots) end * coalesce((lane).batch_events, 1) + 1, at),
+            hookspin.pack_requests(lane, coalesce((subscription).wait_seconds, (contract).wait_seconds),
+                case when is_deferred then 0 else allowed.requests end, turn.slots, at, candidates) as offer
         window so_far as (rows unbounded preceding)
     ), visits as (
         -- A body may be larger than the room, and must still go some time.
@@ -47,6 +48,11 @@ begin
     ), scheduled as (
         update hookspin.lanes set
             cursor = visit.cursor, has_more = is_unfinished,
+            -- While batches come out small, looking for enough to fill large ones is wasted work.
+            batch_events = case
+                when requests_taken = 0 or max_events is null then batch_events
+                when visit.has_more then least(max_events, 8 * deliveries_taken / requests_taken) else max_events
+            end,
             speed = case when requests_taken > 0 and speed = 'untried' then 'slow' else speed end,
             -- A lane whose requests are all under way waits for their results. One that may have used up
             -- its rate comes back for its timer.

@@ -39,7 +39,7 @@ begin
                         2 * (select count from hookspin.in_flight(lanes.subscription_id))))
                 end,
                 answered_at = case when answered > 0 then at else answered_at end,
-                pace_accepted = pace_accepted + succeeded,
+                pace_accepted = pace_accepted + succeeded, refusals = greatest(refusals - succeeded / 10.0, 0),
                 failures = case when succeeded > 0 then 0 else lanes.failures end,
                 failing_since = case when succeeded = 0 then failing_since end
             from summary
@@ -65,7 +65,7 @@ declare
     subscription constant hookspin.subscriptions := (
         select subscription from hookspin.lane_facts(lane.subscription_id) where (contract).self_service);
     failure hookspin.result;
-    refusals hookspin.result[];
+    refused hookspin.result[];
     reason text;
 begin
     foreach failure in array coalesce(failures, '{}') loop
@@ -80,7 +80,7 @@ begin
         continue when subscription.id is null;
 
         if failure.status in (429, 503) then
-            refusals := refusals || failure;
+            refused := refused || failure;
         elsif failure.category = 'timeout' and not has_succeeded then
             -- The host never notices that an HTTP/2 connection has gone silent.
             lane.is_respelled := not failure.is_respelled;
@@ -96,15 +96,15 @@ begin
         end if;
         reason := coalesce(reason, case when lane.failing_since <= at - interval '120 hours' then 'failing' end);
     end loop;
-    if refusals is not null then
-        lane := hookspin.slow_down(lane, refusals, at);
+    if refused is not null then
+        lane := hookspin.slow_down(lane, refused, case when subscription.ordered then interval '5 seconds' end, at);
     end if;
 
     update hookspin.lanes set
         (failures, failing_since, failed_at, last_category, last_status, is_respelled, batch_bytes, batch_refused_at)
             = (lane.failures, lane.failing_since, lane.failed_at, lane.last_category, lane.last_status, lane.is_respelled, lane.batch_bytes, lane.batch_refused_at),
-        (next_request_at, pace, paced_since, pace_span, pace_accepted, pace_refused)
-            = (lane.next_request_at, lane.pace, lane.paced_since, lane.pace_span, lane.pace_accepted, lane.pace_refused),
+        (next_request_at, pace, paced_since, pace_span, pace_accepted, refusals, futile_cuts)
+            = (lane.next_request_at, lane.pace, lane.paced_since, lane.pace_span, lane.pace_accepted, lane.refusals, lane.futile_cuts),
         -- Waiting as long as the outage has lasted doubles the wait each time.
         probe_at = case when lane.failures >= 20 and subscription.id is not null then
             at + least(greatest(at - lane.failing_since, interval '5 seconds'), interval '5 minutes')

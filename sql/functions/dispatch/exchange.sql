@@ -32,6 +32,10 @@ declare
     work hookspin.work;
 begin
     run := hookspin.find_run(run_id);
+    if run.is_stopping then
+        max_slots := null;
+        max_wait_ms := null;
+    end if;
     if reports::text <> '[]' then
         results := hookspin.accept_reports(reports);
         answered := hookspin.close_attempts(results);
@@ -93,6 +97,7 @@ begin
         return hookspin.load_work(claims, more);
     end if;
     work.more := more;
+    work.is_stopping := run.is_stopping;
     work.took_ms := hookspin.statement_ms();
     return work;
 end $$;

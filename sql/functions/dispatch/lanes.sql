@@ -42,7 +42,7 @@ create or replace function hookspin.reset_lane(subscription_id uuid) returns voi
 language plpgsql as $$
 begin
     update hookspin.lanes set failures = 0, failing_since = null, probe_at = null,
-        next_request_at = null, pace = null, batch_refused_at = null, is_respelled = false
+        next_request_at = null, pace = null, refusals = 0, batch_refused_at = null, is_respelled = false
     where lanes.subscription_id = reset_lane.subscription_id;
     perform hookspin.wake_lane(subscription_id);
 end $$;

@@ -15,52 +15,84 @@ language sql immutable as $$
     select interval '15 minutes'
 $$;
 
--- Null when the lane has no pace, or has outgrown it, or has not needed it for a minute.
+-- Null when the lane has no pace, or has not needed it for a minute.
 create or replace function hookspin.current_pace(lane hookspin.lanes, at timestamptz) returns double precision
 language plpgsql stable as $$
 begin
-    return case when lane.next_request_at > at - interval '1 minute' then
-        nullif(least(lane.pace * (1 + (lane.pace_accepted / lane.pace_span - 1) ^ 3 / 4), 10000), 10000)
+    return case when lane.next_request_at > at - interval '1 minute' and lane.pace is not null then
+        least(greatest(lane.pace * (1 + (lane.pace_accepted / lane.pace_span - 1) ^ 3 / 4), 1 / 60.0), 100000)
     end;
 end $$;
 
--- Takes in a lane's answers of 429 and 503.
-create or replace function hookspin.slow_down(lane hookspin.lanes, refusals hookspin.result[], at timestamptz)
-returns hookspin.lanes
+-- Sets a new pace, after refusals that suggest a limit. A refusal stops the lane, or an ordering key, for `cost`.
+create or replace function hookspin.cut_pace(inout lane hookspin.lanes, rest interval, cost interval, at timestamptz)
 language plpgsql as $$
 declare
     pace constant double precision := hookspin.current_pace(lane, at);
+    mean_rate constant double precision := lane.pace_accepted / greatest(date_part('epoch', at - lane.paced_since), 0.01);
+    -- A rest refills the endpoint's allowance, which makes any pace look good for a while.
+    patience constant integer := case when rest > '0' then 12 else 4 end;
+    was_mostly_accepted constant boolean := mean_rate > 0.4 * pace;
+begin
+    if pace is null then
+        -- Only the share, which the refusal has just halved, hints at the limit.
+        lane.pace := greatest(2 * lane.share - hookspin.first_share(), 1);
+        lane.pace_span := hookspin.short_span(lane.pace);
+        lane.futile_cuts := 0;
+    elsif lane.pace_accepted = 0 then
+        -- Refusals alone are an outage, which is the breaker's job.
+        return;
+    elsif was_mostly_accepted and lane.futile_cuts >= patience then
+        -- Slowing down has not helped, so the refusals are not about the rate.
+        lane.pace_span := hookspin.short_span(lane.pace);
+        lane.refusals := 0;
+        return;
+    else
+        lane.futile_cuts := case
+            when lane.futile_cuts >= patience then patience - 1
+            when lane.pace_accepted >= 0.8 * lane.pace_span then 0
+            else lane.futile_cuts + was_mostly_accepted::integer
+        end;
+        -- The limit lies between the pace and the mean rate of what was accepted.
+        lane.pace := least(pace, cbrt(pace * pace * mean_rate));
+        -- The more that finding the limit costs, the longer until the next try for more.
+        lane.pace_span := greatest(25 * least(greatest(lane.refusals, 1), 3), lane.pace * greatest(2, 10 * date_part('epoch', cost)));
+    end if;
+    lane.paced_since := at + rest;
+    lane.pace_accepted := 0;
+    lane.refusals := 0;
+end $$;
+
+-- The span of a pace that is only a guess, and should soon be left behind.
+create or replace function hookspin.short_span(pace double precision) returns double precision
+language sql immutable as $$
+    select greatest(2, pace / 2)
+$$;
+
+-- Takes in a lane's answers of 429 and 503. Under an ordering key, all wait `key_wait` for a refused delivery's retry.
+create or replace function hookspin.slow_down(inout lane hookspin.lanes, refusals hookspin.result[], key_wait interval, at timestamptz)
+language plpgsql as $$
+declare
+    latest constant timestamptz := at + hookspin.longest_rest();
     rest interval;
     refused bigint;
-    mean_rate double precision;
+    is_explicit boolean;
 begin
     -- A request that began before the last cut says nothing about the new pace.
     select least(coalesce(max(retry_after_seconds), 0) * interval '1 second', hookspin.longest_rest()),
-        sum(requests) filter (where (started_at < lane.paced_since and lane.paced_since <= at + hookspin.longest_rest()) is not true)
-    into rest, refused from unnest(refusals);
-    lane.pace_refused := lane.pace_refused + coalesce(refused, 0);
-    -- A few refusals among many answers are noise, and refusals alone are an outage, which is the breaker's job.
-    if pace is null or (refused > 0 and lane.pace_accepted > 0 and (rest > '0' or lane.pace_refused > 0.03 * lane.pace_accepted)) then
-        if pace is null then
-            -- Only the share, which the refusal has just halved, hints at the limit. Such a guess is soon left behind.
-            lane.pace := greatest(2 * lane.share - hookspin.first_share(), 1);
-            lane.pace_span := greatest(2, lane.pace / 2);
-        else
-            -- The limit lies between the pace and the mean rate of what was accepted.
-            mean_rate := lane.pace_accepted / greatest(date_part('epoch', at - lane.paced_since), 0.01);
-            lane.pace := least(pace, cbrt(pace * pace * mean_rate));
-            -- The more a refusal costs, the longer until the next try for more.
-            lane.pace_span := greatest(25, lane.pace * greatest(2, 10 * date_part('epoch', rest)));
-        end if;
-        lane.paced_since := at + rest;
-        lane.pace_accepted := 0;
-        lane.pace_refused := 0;
+        sum(requests) filter (where (started_at < lane.paced_since and lane.paced_since <= latest) is not true),
+        bool_or(status = 429 or retry_after_seconds > 0)
+    into rest, refused, is_explicit from unnest(refusals);
+    lane.refusals := lane.refusals + coalesce(refused, 0);
+    lane.pace := case when hookspin.current_pace(lane, at) is not null then lane.pace end;
+    -- A bare 503 has many other causes, so it takes a few close together.
+    if refused > 0 and (is_explicit or lane.refusals > 2.5) then
+        lane := hookspin.cut_pace(lane, rest, greatest(rest, key_wait), at);
     end if;
     -- While nothing is accepted, the wait doubles even with no Retry-After.
     lane.next_request_at := greatest(
-        case when lane.next_request_at <= at + hookspin.longest_rest() then lane.next_request_at end, at + rest,
-        at + least(coalesce(at - lane.failing_since, '0'), interval '30 seconds'));
-    return lane;
+        case when lane.next_request_at <= latest then lane.next_request_at end, at + rest,
+        case when lane.pace is not null then at + least(coalesce(at - lane.failing_since, '0'), interval '30 seconds') end);
 end $$;
 
 -- How large a lane's batches may be. A 413 is forgotten after a day, since its cause may have gone.

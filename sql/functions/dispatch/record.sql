@@ -32,18 +32,21 @@ begin
                 when status >= 300 then 'http_error'
                 else 'protocol_error'
             end,
-            status, case when is_batch then array_fill(longest_ms, array[cardinality(ids)]) else durations_ms end,
+            status, case when is_batch then array_fill(longest_ms, array[cardinality(ids)]) else durations end,
             longest_ms, case when is_batch then total_ms * cardinality(ids) else total_ms end, resends, retry_after_seconds, response, location
         )::hookspin.result
         from unnest(reports) as report, lateral (
             select ctid as address, workspace_id, leased_at, is_batch, is_test, is_respelled, claims.delivery_ids as leased,
-                is_batch or report.delivery_ids = claims.delivery_ids as is_whole,
-                case when is_batch then claims.delivery_ids else report.delivery_ids end as ids
+                is_batch or report.delivery_ids = claims.delivery_ids as is_whole
             from hookspin.claims
             where subscription_id = report.subscription_id and lease = report.lease and leased_at + hookspin.lease_duration() > at
             offset 0
-        ) as claim, lateral (select max(ms) as longest_ms, sum(ms) as total_ms from (select unnest(durations_ms) as ms) as each) as timing
-        where is_whole or (ids <@ leased and ids <> '{}')
+        ) as claim, lateral (
+            -- After a lost answer, a run reports again what has been recorded, along with what is new.
+            select case when is_batch then leased else array_agg(id) end as ids, array_agg(ms) as durations, max(ms) as longest_ms, sum(ms) as total_ms
+            from (select unnest(delivery_ids) as id, unnest(durations_ms) as ms) as attempt where is_whole or id = any (leased)
+        ) as accepted
+        where ids is not null
     );
 end $$;
 
@@ -96,9 +99,12 @@ begin
             delivery.ctid as address, delivery.attempt_count + 1 as number, delivery.replay_count, retry.due_at,
             case when (subscription).capture_responses and category = 'http_error' then left(response, 1024) end as response,
             case when (subscription).capture_responses and status between 300 and 399 then left(location, 1024) end as location,
-            -- One event may be why a batch fails, and must not cost the others their attempts.
-            (category = 'http_error' and not hookspin.is_overload(status)) or delivery.goes_alone
-                or cycle_attempts + 1 >= least(2, cardinality(waits)) as goes_alone,
+            -- One event may be why a batch fails. Smaller and smaller batches find it, at less cost than sending each alone.
+            case
+                when not is_batch or status in (429, 503) or category in ('missing_configuration', 'interrupted') then batch_limit
+                when batch_limit is null then floor(sqrt(cardinality(delivery_ids)))
+                else 1
+            end as batch_limit,
             -- A person's request comes first, since recovery brings back what disabling cancelled.
             coalesce(case when cancel_requested then 'cancel_requested'::hookspin.ending end, hookspin.stop_reason(subscription), case
                 when not hookspin.is_retryable(contract, category, status) then 'refused'::hookspin.ending
@@ -121,7 +127,7 @@ begin
         select delivery_id, started_at, number, replay_count, category, duration_ms, status, response, resends, location from judged
     ), counted as (
         update hookspin.queue set
-            stage = 'waiting', due_at = judged.due_at, attempt_count = number, cycle_attempts = cycle_attempts + 1, goes_alone = judged.goes_alone
+            stage = 'waiting', due_at = judged.due_at, attempt_count = number, cycle_attempts = cycle_attempts + 1, batch_limit = judged.batch_limit
         from judged where queue.ctid = address
     )
     select array(select hookspin.without_attempt(workspace_id, array[delivery_id], ending) from judged where ending is not null)

@@ -100,11 +100,18 @@ begin
     where sums.succeeded is not null;
 end $$;
 
+-- One starter at a time: a crowd of publishers makes one run, and folding cannot deadlock.
+create or replace function hookspin.lock_run_starts() returns void
+language sql as $$
+    select pg_advisory_xact_lock(hashtext('hookspin.begin_run'))
+$$;
+
 -- Registers a run that can start attempts of up to max_budget_ms, a figure that falls as its time
 -- passes, and that will go on looking for work for linger_ms if that allows. Returns its id, the
 -- longest budget of any contract, and how long it may stay silent. The id is null if the run is not wanted.
 create or replace function hookspin.begin_run(
-    schema_version integer, key_ids text[], max_budget_ms integer, linger_ms integer, only_if_unattended boolean default false
+    schema_version integer, key_ids text[], max_budget_ms integer, linger_ms integer, only_if_unattended boolean default false,
+    instance text default null
 ) returns json
 language plpgsql as $$
 declare
@@ -114,14 +121,15 @@ declare
 begin
     perform hookspin.require_fit_worker(schema_version, key_ids);
     select max(budget_ms) into longest_budget_ms from hookspin.contracts;
-    -- One starter at a time: a crowd of publishers makes one run, and folding cannot deadlock.
-    perform pg_advisory_xact_lock(hashtext('hookspin.begin_run'));
-    if not (only_if_unattended and hookspin.is_attended()) then
+    perform hookspin.lock_run_starts();
+    if not (only_if_unattended and hookspin.is_attended())
+        and not exists (select from hookspin.stopped_instances where stopped_instances.instance = begin_run.instance)
+    then
         at := hookspin.clock();
         -- Taking over the last run's place keeps the turns fair across runs.
-        insert into hookspin.runs (id, started_at, seen_at, claiming_until, turn_cursors)
+        insert into hookspin.runs (id, instance, started_at, seen_at, claiming_until, turn_cursors)
         values (
-            gen_random_uuid(), at, at,
+            gen_random_uuid(), begin_run.instance, at, at,
             -- The margin covers a publisher that sees this run just before it commits.
             at + (least(linger_ms, max_budget_ms - longest_budget_ms) - 250) * interval '1 millisecond',
             coalesce((select turn_cursors from hookspin.runs order by seen_at desc limit 1), array['', '', ''])

@@ -3,7 +3,9 @@
 -- `claims` is a JSON array, and the arrays hold their requests in the same order. A batch has its first delivery's id,
 -- and a list for its event id. A batch's body and a large one are null. `more` says that another exchange at once may do more.
 -- `took_ms` lets a run tell the database's time from the network's.
-create type hookspin.work as (claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean, took_ms integer);
+create type hookspin.work as (
+    claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean, took_ms integer, is_stopping boolean
+);
 
 create or replace function hookspin.statement_ms() returns integer
 language sql volatile as $$
@@ -35,7 +37,7 @@ begin
                 select body from hookspin.events
                 where workspace_id = request.workspace_id and id = event_id and octet_length(body) <= 4096
             )),
-            array_agg(size), more, hookspin.statement_ms()
+            array_agg(size), more, hookspin.statement_ms(), false
         )::hookspin.work
         from (
             select workspace_id, case when is_batch then event_ids::text end as batch, unnest(slots) as size,

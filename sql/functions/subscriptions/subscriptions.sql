@@ -27,6 +27,7 @@ begin
         'timeoutSeconds', subscription.timeout_seconds,
         'batch', case when subscription.batch_events is not null then json_build_object('maxEvents', subscription.batch_events) end,
         'restingUntil', case when lane.next_request_at > hookspin.clock() + interval '1 second' then lane.next_request_at end,
+        'pace', round(hookspin.current_pace(lane, hookspin.clock())::numeric, 2),
         'failingSince', lane.failing_since,
         'nextProbeAt', case when subscription.state = 'active' then lane.probe_at end,
         'createdAt', subscription.created_at,

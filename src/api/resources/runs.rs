@@ -1,13 +1,17 @@
-//! The scheduler's routes: make a run, and see whether another is needed.
+//! The scheduler's routes: make a run, see whether another is needed, and stop making them.
 
-use hookspin_api::{Counts, RunStatus};
+use hookspin_api::{Counts, RunStatus, Stopping, WakeLink};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    api::{Accepted, Call, Json, Operation, Output, Query, Result, Route, allow},
+    api::{
+        Accepted, Call, Json, NoContent, Operation, Output, Problem, Query, Result, Route, allow,
+    },
+    config::{self, Key},
     dispatch::{self, Mode},
     host::inbound::Response,
+    secrets::{derive_key, is_among},
 };
 
 pub fn routes() -> Vec<Route> {
@@ -18,6 +22,14 @@ pub fn routes() -> Vec<Route> {
         ),
         Route::new("GET /dispatch", allow::WORKER, status)
             .named("getRunStatus", "Count the runs that are claiming"),
+        Route::new("DELETE /dispatch", allow::WORKER, stop).named(
+            "stopDispatch",
+            "Let this instance finish its attempts and start no more",
+        ),
+        Route::new("GET /dispatch/link", allow::WORKER, link)
+            .named("getWakeLink", "Get the token of a link that starts a run"),
+        Route::new("GET /wake/{token}", allow::ANYONE, wake)
+            .named("wake", "Make a run, unless one is claiming"),
     ]
 }
 
@@ -77,4 +89,34 @@ fn run(call: &Call, Query(options): Query<RunOptions>) -> Result<RunAnswer> {
 
 fn status(call: &Call, (): ()) -> Result<Json<RunStatus>> {
     Ok(Json(call.ledger()?.run_status()?))
+}
+
+fn stop(call: &Call, (): ()) -> Result<Json<Stopping>> {
+    let instance = config::instance().ok_or_else(|| {
+        Problem::new(409, "Set the variable instance to a name that is new at each start of Spin, as `hookspin up` does.")
+    })?;
+    let runs = call.ledger()?.stop_instance(&instance)?;
+    Ok(Json(Stopping { runs }))
+}
+
+/// One for each worker key, so that a link ends when its key is removed.
+fn wake_tokens() -> Result<Vec<String>> {
+    let token = |key: &String| hex::encode(derive_key(key, "wake link"));
+    Ok(Key::Worker.values()?.iter().map(token).collect())
+}
+
+fn link(_: &Call, (): ()) -> Result<Json<WakeLink>> {
+    let token = wake_tokens()?.swap_remove(0);
+    Ok(Json(WakeLink { token }))
+}
+
+/// A URL ends up in other people's logs, so its holder learns nothing: not the counts, nor why a run failed.
+fn wake(call: &Call, (): ()) -> Result<NoContent> {
+    let presented = call.path_parameter("token").unwrap_or_default();
+    if !is_among(presented, &wake_tokens().unwrap_or_default()) {
+        return Err(Problem::new(404, "There is no such link."));
+    }
+    dispatch::run(Mode::LingerIfUnattended)
+        .map_err(|_| Problem::new(503, "The run failed: see the component's log."))?;
+    Ok(NoContent)
 }

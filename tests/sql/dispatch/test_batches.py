@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from uuid import UUID
 
 import pytest
@@ -99,7 +100,7 @@ def test_an_event_that_is_always_refused_takes_no_neighbour_with_it(db, worker, 
     assert {row.event_id: row.ending for row in deliveries(db) if row.ending != "delivered"} == {poison: "exhausted"}
 
 
-@pytest.mark.parametrize("outcome", [429, "network", None], ids=["throttled", "unreachable", "interrupted"])
+@pytest.mark.parametrize("outcome", [429, 503, None], ids=["throttled", "unavailable", "interrupted"])
 def test_a_batch_that_failed_for_no_fault_of_its_own_is_tried_again_whole(db, worker, outcome):
     subscribe(db, batch_events=20)
     publish_many(db, 20)
@@ -114,6 +115,38 @@ def test_a_batch_that_failed_for_no_fault_of_its_own_is_tried_again_whole(db, wo
         db.advance(0.1)
     assert sizes(retries) == [20]
     assert {row.attempt_count for row in deliveries(db)} == {2}
+
+
+def test_a_refused_batch_comes_again_in_parts_and_then_one_by_one(db, worker):
+    subscribe(db, batch_events=1000, wait_seconds=[1, 1, 1, 1])
+    poison = publish_many(db, 900)[0]
+    rounds = []
+    for _ in range(3):
+        sent = []
+        while attempts := worker.claim():
+            sent += attempts
+            worker.exchange(attempt.result(400 if poison in attempt.event_ids else 200) for attempt in attempts)
+        rounds.append(Counter(sizes(sent)))
+        db.advance(2)
+    assert rounds == [{900: 1}, {30: 30}, {1: 30}]
+
+
+@pytest.mark.parametrize("backlog", ["many long keys", "retries that go alone"])
+def test_a_turn_reads_little_more_than_it_sends(db, worker, backlog):
+    subscribe(db, batch_events=100, ordered=backlog == "many long keys")
+    db.execute(
+        "select hookspin.publish('acme', 'a', '1', ordering_key => (n % 60)::text) from generate_series(1, 6000) as n"
+    )
+    if backlog == "retries that go alone":
+        db.execute("update hookspin.queue set batch_limit = 1")
+    worker.report(worker.exchange(slots=256))
+    read = "select pg_stat_get_xact_tuples_returned('hookspin.events_pkey'::regclass)"
+    with worker.connection.transaction():
+        worker.connection.execute("set local role none")
+        [(before,)] = worker.connection.execute(read)
+        sent = sum(sizes(worker.exchange(slots=256)))
+        [(after,)] = worker.connection.execute(read)
+    assert 0 < after - before < 20 * sent
 
 
 def test_a_413_makes_later_batches_smaller_for_a_day(db, worker):
@@ -194,7 +227,7 @@ def test_cancelling_one_delivery_of_a_failing_batch_leaves_the_others(db, worker
     publish_many(db, 3)
     batch = worker.claim_one()
     db.execute("select hookspin.cancel_delivery('api', 'acme', %s)", [batch.delivery_id])
-    worker.report(batch, 502)
+    worker.report(batch, 503)
     db.advance(6)
     assert sizes(worker.drain()) == [2]
 

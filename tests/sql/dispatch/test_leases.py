@@ -220,3 +220,12 @@ def test_a_run_that_only_waits_for_answers_keeps_its_share(db, worker):
         db.advance(2)
         worker.exchange()
         assert other.claim() == []
+
+
+def test_a_report_that_repeats_some_results_still_records_the_others(db, worker):
+    subscribe(db)
+    publish_many(db, 3)
+    attempts = worker.claim()
+    worker.report(attempts[0])
+    worker.exchange([attempts[0].result(delivery_ids=[each.delivery_id for each in attempts], durations_ms=[1, 2, 3])])
+    assert sorted(db.column("select duration_ms from hookspin.finished")) == [2, 3, 10]

@@ -1,7 +1,9 @@
 """Endpoints that refuse because they are sent too much."""
 
+import random
 from dataclasses import dataclass
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -47,7 +49,7 @@ def send_against(db, worker, limiter, seconds, status, retry_after):
         attempts = worker.exchange(slots=256)
         answers = [limiter.admits(now) for _ in attempts]
         log += [(now, answer) for answer in answers]
-        step = 0.01 if attempts else max(db.one(NEXT_TIMER), 0.001)
+        step = 0.01 if attempts else max(db.one(NEXT_TIMER) or 0, 0.001)
         db.advance(step)
         now += step
         worker.exchange(
@@ -76,16 +78,32 @@ def test_a_limit_that_we_were_not_told_of_is_found(db, worker, limiter, seconds,
     assert settled.count(False) < 0.1 * len(settled)
 
 
-def test_the_pace_is_dropped_once_the_limit_is_lifted(db, worker):
+def test_the_pace_rises_once_the_limit_is_lifted(db, worker):
     subscribe(db)
     publish_many(db, 3000)
     send_against(db, worker, Bucket(5, 1), 15, 429, None)
     for _ in range(600):
         worker.report(worker.exchange(slots=256))
         db.advance(0.1)
-        if db.one("select pace is null from hookspin.lanes"):
-            return
-    pytest.fail("the lane is still paced after a minute")
+    assert db.one("select count(*) from hookspin.queue where stage = 'ready'") == 0
+
+
+@pytest.mark.parametrize(("share", "status", "seconds"), [(0.05, 503, 120), (0.1, 429, 600), (0.3, 503, 900)])
+def test_refusals_that_slowing_down_does_not_stop_do_not_hold_a_backlog(db, worker, share, status, seconds):
+    subscribe(db, wait_seconds=[86400])
+    publish_many(db, 1000)
+    chance = random.Random(1)
+    flaky = SimpleNamespace(admits=lambda _: chance.random() > share)
+    assert len(send_against(db, worker, flaky, seconds, status, None)) == 1000
+
+
+def test_an_odd_503_sets_no_pace(db, worker):
+    subscribe(db, wait_seconds=[3600])
+    for outcome in [503, 200, 200, 200, 503]:
+        publish(db)
+        worker.drain(outcome)
+    publish_many(db, 20)
+    assert len(worker.drain()) == 20
 
 
 def test_a_pace_is_forgotten_after_a_quiet_minute(db, worker):

@@ -35,6 +35,9 @@ enum Command {
         listen: SocketAddr,
         #[arg(long, env = "RUNTIME_CONFIG_FILE")]
         runtime_config_file: Option<PathBuf>,
+        /// Taken as Spin takes it. The stand-in keeps no state.
+        #[arg(long)]
+        state_dir: Option<String>,
     },
 }
 
@@ -51,6 +54,7 @@ fn main() -> Result<()> {
         from,
         listen,
         runtime_config_file,
+        state_dir: _,
     } = Command::parse();
     let manifest = Manifest::read(&from)?;
     let blocked = runtime_config_file

@@ -45,9 +45,11 @@ fn check_timeout(seconds: i32) -> Result<()> {
     let most = LONGEST_TIMEOUT_SECONDS.min(by_host);
     match (1..=most).contains(&seconds) {
         true => Ok(()),
-        false if most < LONGEST_TIMEOUT_SECONDS => Err(Problem::invalid(format!(
-            "timeoutSeconds must be from 1 to {most}; for more, the operator must raise run_seconds"
-        ))),
+        false if (most..=LONGEST_TIMEOUT_SECONDS).contains(&seconds) => {
+            Err(Problem::invalid(format!(
+                "timeoutSeconds must be from 1 to {most}; for more, the operator must raise run_seconds"
+            )))
+        }
         false => Err(Problem::invalid(format!(
             "timeoutSeconds must be from 1 to {most}"
         ))),

@@ -1,0 +1,139 @@
+//! Finding, starting and ending the Spin process.
+
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tempfile::NamedTempFile;
+
+use crate::failure::Kind;
+use crate::settings_file::SettingsFile;
+use crate::{env, output};
+
+const GUARD: &str = include_str!("../../../../runtime-config.toml");
+const OLDEST: (u32, u32) = (3, 4);
+const HOW_TO_GET_IT: &str =
+    "install it from https://spinframework.dev/install, or name it in the SPIN variable";
+/// Each request under way holds a socket, as does each idle connection, and Spin exits when it has none left.
+const DESCRIPTORS: u64 = 65_536;
+
+pub struct Spin {
+    command: Command,
+    /// Removed when this is dropped.
+    _guard: Option<NamedTempFile>,
+}
+
+/// A running Spin, which ends when this is dropped.
+pub struct Running(Child);
+
+impl Spin {
+    pub fn new(
+        args: &super::Args,
+        listen: SocketAddr,
+        settings: &SettingsFile,
+        instance: &str,
+    ) -> Result<Self> {
+        let program = env::optional("SPIN").unwrap_or("spin".into());
+        check_version(&program)?;
+        let allowed = rlimit::increase_nofile_limit(DESCRIPTORS)?;
+        if allowed < DESCRIPTORS / 8 {
+            output::note(format!(
+                "warning: only {allowed} files may be open, which a busy Spin can pass: raise the hard limit to {DESCRIPTORS}"
+            ));
+        }
+
+        let mut command = Command::new(program);
+        command.arg("up").arg("--from").arg(manifest(args)?);
+        // With no state folder, Spin writes nothing beside the manifest and opens no log for each request.
+        command.args(["--listen", &listen.to_string(), "--state-dir", ""]);
+        let is_unset = |(name, _): &(&String, &String)| env::in_environment(name).is_none();
+        command.envs(settings.values.iter().filter(is_unset));
+        command
+            .env("SPIN_VARIABLE_INSTANCE", instance)
+            .stdin(Stdio::null());
+
+        // The guard has no exceptions, so it cannot go with receivers that are meant to be private.
+        let is_open = settings
+            .variable("EGRESS")
+            .is_some_and(|egress| egress.eq_ignore_ascii_case("open"));
+        let wants_guard = !is_open && settings.variable("EXEMPT_ORIGINS").is_none();
+        let mut guard = None;
+        if let Some(file) = &args.runtime_config_file {
+            command.arg("--runtime-config-file").arg(file);
+        } else if wants_guard {
+            let file = guard.insert(NamedTempFile::with_suffix(".toml")?);
+            file.write_all(GUARD.as_bytes())?;
+            command.arg("--runtime-config-file").arg(file.path());
+        }
+
+        // Ctrl-C reaches a whole group, and Spin would drop its requests at once.
+        command.process_group(0);
+        #[cfg(target_os = "linux")]
+        // SAFETY: the hook makes one system call, and allocates nothing.
+        unsafe {
+            command.pre_exec(|| {
+                Ok(rustix::process::set_parent_process_death_signal(Some(
+                    Signal::TERM,
+                ))?)
+            });
+        }
+        Ok(Self {
+            command,
+            _guard: guard,
+        })
+    }
+
+    pub fn start(&mut self) -> Result<Running> {
+        Ok(Running(self.command.spawn().context("cannot start Spin")?))
+    }
+}
+
+impl Running {
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.0.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Running {
+    /// Spin serves from a child of its own, which may outlive it.
+    fn drop(&mut self) {
+        let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        let _ = self.0.wait();
+    }
+}
+
+fn manifest(args: &super::Args) -> Result<PathBuf> {
+    let beside_us = std::env::current_exe()?.with_file_name("spin.toml");
+    let places = args
+        .from
+        .clone()
+        .map_or_else(|| vec![beside_us, "spin.toml".into()], |given| vec![given]);
+    places.into_iter().find(|path| path.exists()).ok_or_else(|| {
+        Kind::BadInput.because("there is no spin.toml: run this in the unpacked archive or a built checkout, or give --from")
+    })
+}
+
+fn check_version(program: &str) -> Result<()> {
+    let printed = match Command::new(program).arg("--version").output() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            return Err(Kind::BadInput.because(format!("Spin was not found: {HOW_TO_GET_IT}")));
+        }
+        printed => printed.context("cannot run Spin")?.stdout,
+    };
+    let printed = String::from_utf8_lossy(&printed);
+    let version = printed.strip_prefix("spin ").and_then(|version| {
+        let mut numbers = version.split('.').map(str::parse);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    });
+    match version {
+        Some((major, minor)) if (major, minor) < OLDEST => Err(Kind::BadInput.because(format!(
+            "Spin {major}.{minor} is too old, as Hookspin needs {}.{} or later: {HOW_TO_GET_IT}",
+            OLDEST.0, OLDEST.1
+        ))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,83 @@
+//! The one private file that `init` writes, and that `up` and the other commands read.
+
+use std::collections::BTreeMap;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::env;
+use crate::failure::Kind;
+
+const DEFAULT_PATH: &str = "hookspin.env";
+
+pub struct SettingsFile {
+    pub path: PathBuf,
+    pub values: BTreeMap<String, String>,
+}
+
+impl SettingsFile {
+    /// A file that does not exist has no values.
+    pub fn read() -> Result<Self> {
+        let path = PathBuf::from(env::optional(env::SETTINGS).unwrap_or(DEFAULT_PATH.into()));
+        let cannot_read = || format!("cannot read {}", path.display());
+        let text = match fs::File::open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            file => io::read_to_string(
+                encoding_rs_io::DecodeReaderBytesBuilder::new()
+                    .strip_bom(true)
+                    .build(file.with_context(cannot_read)?),
+            )
+            .with_context(cannot_read)?,
+        };
+        let mut values = BTreeMap::new();
+        // A value is taken as it stands, since a password may hold a `$` or a `#`.
+        for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            }
+            let Some((name, value)) = line.split_once('=') else {
+                let fault = format!("line {number} of {} is not NAME=value", path.display());
+                return Err(Kind::BadInput.because(fault));
+            };
+            let name = name.trim_start_matches("export ").trim();
+            values.insert(name.to_owned(), hookspin_api::unquoted(value).to_owned());
+        }
+        values.retain(|_, value| !value.is_empty());
+        Ok(Self { path, values })
+    }
+
+    /// A Spin variable, given in capitals. The environment comes before the file.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let name = format!("SPIN_VARIABLE_{name}");
+        env::optional(&name).or_else(|| self.values.get(&name).cloned())
+    }
+
+    /// Adds the settings that the file lacks, and returns once they are on disk.
+    pub fn add(&mut self, settings: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        let mut lines = String::new();
+        for (name, value) in settings {
+            self.values.entry(name).or_insert_with_key(|name| {
+                lines += &format!("{name}={value}\n");
+                value
+            });
+        }
+        let append = || -> io::Result<()> {
+            let mut file = OpenOptions::new()
+                .create(true)
+                .append(true)
+                .mode(0o600)
+                .open(&self.path)?;
+            file.set_permissions(fs::Permissions::from_mode(0o600))?;
+            // The last line may lack its end.
+            if !lines.is_empty() && file.metadata()?.len() > 0 {
+                file.write_all(b"\n")?;
+            }
+            file.write_all(lines.as_bytes())?;
+            file.sync_all()
+        };
+        append().with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
