@@ -97,6 +97,10 @@ pub fn max_in_flight() -> Result<u32, ConfigError> {
     number("max_in_flight", 1..=4096)
 }
 
+pub fn pause() -> Result<Duration, ConfigError> {
+    number("pause_ms", 0..=1000).map(|ms| Duration::from_millis(ms.into()))
+}
+
 pub fn run_time() -> Result<Duration, ConfigError> {
     number("run_seconds", 20..=LONGEST_RUN_SECONDS)
         .map(|seconds| Duration::from_secs(seconds.into()))

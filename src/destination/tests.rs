@@ -9,8 +9,10 @@ fn judge(text: &str) -> Result<String, Refusal> {
 
 #[test]
 fn the_operator_can_allow_ports_and_nothing_else_with_them() {
-    let mut exemptions = Exemptions::default();
-    exemptions.ports = vec![8443];
+    let exemptions = Exemptions {
+        ports: vec![8443],
+        ..Default::default()
+    };
     let refusal = |url| check(url, true, &exemptions).err();
     assert_eq!(refusal("https://hooks.example.com:8443/in"), None);
     assert_eq!(

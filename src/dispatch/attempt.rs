@@ -20,6 +20,8 @@ const MOST_RESENDS: u8 = 2;
 /// Nothing waits for a request that has taken this long.
 const LONGEST_AWAITED: Duration = Duration::from_secs(1);
 
+type Prepared = Result<Rc<Endpoint>, Failure>;
+
 /// Turns requests into outcomes.
 pub struct Sender {
     keyring: Keyring,
@@ -29,7 +31,7 @@ pub struct Sender {
     /// The monotonic clock and the wall clock at one moment, which spares reading both for each request.
     clocks: (Instant, SystemTime),
     /// That of the last claim seen.
-    endpoint: Option<(Rc<Claim>, Result<Rc<Endpoint>, Failure>)>,
+    endpoint: Option<(Rc<Claim>, Prepared)>,
     in_flight: InFlight<Attempt>,
     /// Kept until the ledger has taken them.
     pub outcomes: Vec<Outcome>,
@@ -124,7 +126,7 @@ impl Sender {
         }
     }
 
-    fn endpoint_of(&mut self, claim: &Rc<Claim>) -> Result<Rc<Endpoint>, Failure> {
+    fn endpoint_of(&mut self, claim: &Rc<Claim>) -> Prepared {
         self.endpoint.take_if(|(last, _)| !Rc::ptr_eq(last, claim));
         let (_, endpoint) = self.endpoint.get_or_insert_with(|| {
             let endpoint = Endpoint::of(claim, &self.keyring, &self.exemptions);

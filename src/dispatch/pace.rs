@@ -11,7 +11,10 @@ pub const CLOSING_TIME: Duration = Duration::from_secs(3);
 pub const YOUTH: Duration = Duration::from_secs(2);
 /// The longest that claimed requests wait for earlier ones to end.
 pub const LONGEST_QUEUEING: Duration = Duration::from_millis(150);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(40);
+/// The most that a busy run pauses while other work waits for its results.
+pub const URGENT_PAUSE: Duration = Duration::from_millis(30);
+/// No pause is shorter, so lanes whose timers fall closer together share an exchange.
+pub const TIMER_SLACK: Duration = Duration::from_millis(4);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// How long one exchange's requests should take. A quiet tenant waits for them.
 const ROUND_TIME: Duration = Duration::from_millis(110);
@@ -32,8 +35,11 @@ pub fn lease_covers(lease_term: Duration, attempt_ends_after: Duration) -> bool 
 }
 
 /// The pause between exchanges, which grows while there is nothing to do.
-pub fn pause(idle_for: Duration) -> Duration {
-    (idle_for / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+pub fn pause(idle_for: Duration, shortest: Duration) -> Duration {
+    (idle_for / 4)
+        .min(LONGEST_PAUSE)
+        .max(shortest)
+        .max(TIMER_SLACK)
 }
 
 /// Whether the results that other work waits for end the pause: most of them have come.
@@ -66,8 +72,11 @@ mod tests {
     #[test]
     fn polling_slows_down_within_bounds() {
         assert_eq!(
-            (pause(Duration::ZERO), pause(seconds(60))),
-            (SHORTEST_PAUSE, LONGEST_PAUSE)
+            (
+                pause(Duration::ZERO, URGENT_PAUSE),
+                pause(seconds(60), URGENT_PAUSE)
+            ),
+            (URGENT_PAUSE, LONGEST_PAUSE)
         );
     }
 

@@ -21,6 +21,7 @@ struct Round {
     requests: usize,
     /// Another exchange at once may do more.
     more: bool,
+    next_timer: Option<Duration>,
 }
 
 /// Its times count from its start.
@@ -34,6 +35,8 @@ pub struct Run<'a> {
     started: Instant,
     run_time: Duration,
     linger: Duration,
+    /// The pause after claiming. Under a steady trickle it sets what sending costs the database.
+    pause: Duration,
     longest_budget: Duration,
     /// The longest gap between exchanges, which show that the run lives.
     heartbeat: Duration,
@@ -52,6 +55,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn start(ledger: &'a Ledger, mode: Mode, started: Instant) -> Result<Option<Self>, Fault> {
         let (slots, run_time) = (config::max_in_flight()?, config::run_time()?);
+        let pause = config::pause()?;
         let sender = sender(started + run_time)?;
         let linger = match mode {
             Mode::Linger | Mode::LingerIfUnattended => run_time,
@@ -71,6 +75,7 @@ impl<'a> Run<'a> {
             ahead_slots: 0,
             started,
             run_time,
+            pause,
             linger: started.elapsed() + linger,
             longest_budget: Duration::from_millis(registered.longest_budget_ms),
             heartbeat: Duration::from_millis(registered.timeout_ms) * 3 / 5,
@@ -101,14 +106,14 @@ impl<'a> Run<'a> {
             });
 
             match self.exchange(max_wait, counts) {
-                Ok(round) => {
+                Ok(mut round) => {
                     let is_pruning = claiming_time.is_some() && self.prune();
                     let is_idle = self.sender.in_flight() == 0 && self.sender.outcomes.is_empty();
-                    let has_more = round.more || is_pruning;
-                    if is_idle && linger.is_zero() && !has_more {
+                    round.more |= is_pruning;
+                    if is_idle && linger.is_zero() && !round.more {
                         break;
                     }
-                    self.gather(round.requests, has_more, is_idle, now);
+                    self.gather(&round, is_idle, now);
                 }
                 Err(error) => {
                     let fault = self.fault.get_or_insert(error.into());
@@ -160,6 +165,7 @@ impl<'a> Run<'a> {
         let round = Round {
             requests: work.requests.len(),
             more: work.more,
+            next_timer: work.next_timer,
         };
         let is_ahead = capacity.is_some_and(|capacity| capacity.ahead_slots > 0);
         self.send(work.requests, self.started + asked_at, is_ahead)?;
@@ -232,21 +238,27 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Gathers outcomes until the next exchange.
-    fn gather(&mut self, requests: usize, has_more: bool, is_idle: bool, asked_at: Duration) {
+    /// Gathers outcomes until the next exchange. The last one was asked for at `asked_at`.
+    fn gather(&mut self, round: &Round, is_idle: bool, asked_at: Duration) {
         let now = self.started.elapsed();
         let (results, awaited) = self.sender.urgent_results(self.started + now);
         let idle_for = self.exchanged_at - self.worked_at;
-        let pause = match (results + awaited, has_more) {
-            (0, true) => Duration::ZERO,
+        let pause = if results + awaited > 0 {
+            pace::pause(idle_for, self.pause.min(pace::URGENT_PAUSE))
+        } else if round.more {
+            Duration::ZERO
+        } else if is_idle {
             // The next exchange waits in the ledger. This keeps it from spinning on a lane that another holds.
-            (0, false) if is_idle => (idle_for / 4)
-                .min(pace::pause(idle_for))
-                .saturating_sub(now - asked_at),
-            // A distant database spaces exchanges by itself.
-            (0, false) => pace::pause(idle_for).saturating_sub(self.round_trip),
-            _ => pace::pause(idle_for),
+            (idle_for / 4)
+                .min(pace::pause(idle_for, self.pause))
+                .saturating_sub(now - asked_at)
+        } else {
+            // A distant database spaces exchanges by itself, and delays events enough.
+            pace::pause(idle_for, self.pause).saturating_sub(2 * self.round_trip)
         };
+        let pause = round
+            .next_timer
+            .map_or(pause, |timer| pause.min(timer.max(pace::TIMER_SLACK)));
         let ends_when_idle = now >= self.linger;
         let urgent_at = self.started + now;
         let is_worth_recording = |sender: &Sender| {
@@ -259,7 +271,7 @@ impl<'a> Run<'a> {
         self.ahead_slots = match is_worth_recording(&self.sender) {
             true => pace::ahead(
                 self.slots,
-                requests,
+                round.requests,
                 self.started.elapsed() - self.exchanged_at,
             ),
             false => 0,

@@ -105,37 +105,39 @@ pub struct Work {
     pub took: Duration,
     /// The run must claim no more.
     pub is_stopping: bool,
+    /// How soon a lane's retry, rest or pace comes due.
+    pub next_timer: Option<Duration>,
 }
 
 impl Work {
-    pub(super) const COLUMNS: [&str; 8] = [
+    pub(super) const COLUMNS: [&str; 9] = [
         "claims",
         "delivery_ids",
         "event_ids",
         "bodies",
         "slots",
         "more",
-        "took_ms",
         "is_stopping",
+        "took_ms",
+        "next_timer_ms",
     ];
 
     pub(super) fn read(mut row: Vec<DbValue>) -> Option<Self> {
         use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Int32, Str};
 
-        let is_stopping = matches!(row.pop()?, Boolean(true));
-        let Int32(took_ms) = row.pop()? else {
-            return None;
+        let duration = |value| match value {
+            Int32(ms) => Some(Duration::from_millis(ms.try_into().unwrap_or(0))),
+            _ => None,
         };
-        let took = Duration::from_millis(took_ms.try_into().unwrap_or(0));
-        let more = matches!(row.pop()?, Boolean(true));
-        let mut requests = Vec::new();
+        let mut work = Self {
+            next_timer: duration(row.pop()?),
+            took: duration(row.pop()?).unwrap_or_default(),
+            is_stopping: matches!(row.pop()?, Boolean(true)),
+            more: matches!(row.pop()?, Boolean(true)),
+            requests: Vec::new(),
+        };
         if let DbNull = row.first()? {
-            return Some(Self {
-                requests,
-                more,
-                took,
-                is_stopping,
-            });
+            return Some(work);
         }
         let [
             Str(claims),
@@ -160,19 +162,14 @@ impl Work {
                     is_overflow: false,
                     number,
                 };
-                requests.push(Request {
+                work.requests.push(Request {
                     lease,
                     event_ids: event_ids?,
                     body,
                 });
             }
         }
-        Some(Self {
-            requests,
-            more,
-            took,
-            is_stopping,
-        })
+        Some(work)
     }
 }
 

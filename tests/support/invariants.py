@@ -18,7 +18,8 @@ RULES = {
     "each subscription has a lane that agrees with it": """
         select id, subscription_id from hookspin.subscriptions full join hookspin.lanes on id = subscription_id
         where (id = subscription_id and lanes.batch_events between 1 and subscriptions.batch_events) is not true
-            and (id is distinct from subscription_id or coalesce(lanes.batch_events, subscriptions.batch_events) > 0)""",
+            and (id is distinct from subscription_id
+                or coalesce(lanes.batch_events, subscriptions.batch_events) > 0)""",
     "a delivery is either queued or finished": "select id from hookspin.queue join hookspin.finished using (id)",
     "a queued delivery has its event": """
         select id from hookspin.queue where event_id not in (select id from hookspin.events)""",

@@ -16,9 +16,9 @@ def event_count(lab: Lab) -> int:
     return lab.size(750, least=10)
 
 
-def _trickle(lab: Lab, hanging_workspaces: int) -> Latency:
+def _trickle(lab: Lab, hanging_workspaces: int, **variables: str) -> Latency:
     group = lab.receiver.group()
-    with deploy(lab) as hookspin:
+    with deploy(lab, variables=variables) as hookspin:
         if hanging_workspaces:
             stuck = hookspin.subscribe(lab.receiver.group(delay_ms="hang"), "hanging", hanging_workspaces)
             seed.due(hookspin.db, stuck, 100)
@@ -44,6 +44,8 @@ def steady(lab: Lab) -> None:
     target = at_most(1.5, "Svix's", _postgres_ms_an_event(theirs) if theirs else None)
     for name, latency in {"": ours, " beside endpoints that hang": _trickle(lab, lab.size(50))}.items():
         lab.report.add(f"Postgres CPU for each of those events{name}", _postgres_ms_an_event(latency), "ms", target)
+    eager = _trickle(lab, 0, pause_ms="0")
+    lab.report.add("Commit to arrival, p50, with pause_ms at 0", eager.medians["start"], "ms", note=eager)
 
 
 def _postgres_ms_an_event(latency: Latency) -> float:

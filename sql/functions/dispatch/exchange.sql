@@ -79,6 +79,7 @@ begin
         run.turn_cursors := taken.cursors;
         claims := (taken.load).claims;
         more := more or woken.has_more or fired = row_budget / 4 or taken.more;
+        work.next_timer_ms := hookspin.next_timer_ms(at);
         is_saturated := taken.has_backlog or (taken.load).has_deferred;
     end if;
 
@@ -94,7 +95,7 @@ begin
         perform hookspin.save_run(run, claims, results || expired, at);
     end if;
     if claims <> '{}' then
-        return hookspin.load_work(claims, more);
+        return hookspin.load_work(claims, more, work.next_timer_ms);
     end if;
     work.more := more;
     work.is_stopping := run.is_stopping;

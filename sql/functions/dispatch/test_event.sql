@@ -41,7 +41,7 @@ begin
         subscription.batch_events is not null, true, false, lane.is_respelled, allowed.rate_seconds
     );
     perform hookspin.open_claims(null, array[claim], at);
-    return hookspin.load_work(array[claim], false);
+    return hookspin.load_work(array[claim]);
 end $$;
 
 create or replace function hookspin.get_test_result(workspace_id text, delivery_id uuid) returns json

@@ -92,6 +92,16 @@ begin
     return (select true from hookspin.lanes where ready_at is not null order by speed, workspace_id limit 1) is not null;
 end $$;
 
+-- How soon the first timer comes due. A run that finds none in the next second need not know.
+create or replace function hookspin.next_timer_ms(at timestamptz) returns integer
+language plpgsql as $$
+begin
+    return (
+        select ceil(greatest(date_part('epoch', wakes_at - at), 0) * 1000) from hookspin.lanes
+        where wakes_at < at + interval '1 second' order by wakes_at limit 1
+    );
+end $$;
+
 -- Waits until a claim may find something, and returns how long that took, or null if nothing came. Publishers
 -- send no signal, and polling here costs a small part of what a call from the component does.
 create or replace function hookspin.await_work(run hookspin.runs, idle_ms integer, max_wait_ms integer) returns integer
@@ -102,21 +112,20 @@ declare
     waited_ms integer := 0;
     poll_ms integer;
     pause_ms integer;
-    next_timer timestamptz;
+    timer_ms integer;
     at timestamptz;
 begin
     max_wait_ms := least(max_wait_ms, time_limit_ms / 3);
     loop
         at := hookspin.clock();
-        next_timer := (select wakes_at from hookspin.lanes where wakes_at is not null order by wakes_at limit 1);
-        exit when next_timer <= at or exists (select from hookspin.unseen_wakeups(run.next_xid, run.open_xids, 1)) or hookspin.has_ready_lanes();
+        timer_ms := hookspin.next_timer_ms(at);
+        exit when timer_ms = 0 or exists (select from hookspin.unseen_wakeups(run.next_xid, run.open_xids, 1)) or hookspin.has_ready_lanes();
         if waited_ms >= max_wait_ms then
             return null;
         end if;
         -- Often after recent work; seldom when idle, or when dead rows make each poll slow.
         poll_ms := floor(least(greatest(date_part('epoch', hookspin.clock() - at), 0), 1) * 1000);
-        pause_ms := least(
-            greatest(5, least((idle_ms + waited_ms) / 32, 200), 4 * poll_ms), max_wait_ms - waited_ms, ceil(date_part('epoch', next_timer - at) * 1000));
+        pause_ms := least(greatest(5, least((idle_ms + waited_ms) / 32, 200), 4 * poll_ms), max_wait_ms - waited_ms, timer_ms);
         perform pg_sleep(pause_ms / 1000::double precision);
         waited_ms := waited_ms + poll_ms + pause_ms;
     end loop;

@@ -2,9 +2,10 @@
 
 -- `claims` is a JSON array, and the arrays hold their requests in the same order. A batch has its first delivery's id,
 -- and a list for its event id. A batch's body and a large one are null. `more` says that another exchange at once may do more.
--- `took_ms` lets a run tell the database's time from the network's.
+-- `took_ms` lets a run tell the database's time from the network's, and `next_timer_ms` when a sleeping lane wakes.
 create type hookspin.work as (
-    claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[], more boolean, took_ms integer, is_stopping boolean
+    claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[],
+    more boolean, is_stopping boolean, took_ms integer, next_timer_ms integer
 );
 
 create or replace function hookspin.statement_ms() returns integer
@@ -13,7 +14,8 @@ language sql volatile as $$
 $$;
 
 -- The claims' lanes are locked, so the URLs and secrets are current.
-create or replace function hookspin.load_work(claims hookspin.claim[], more boolean) returns hookspin.work
+create or replace function hookspin.load_work(claims hookspin.claim[], more boolean default false, next_timer_ms integer default null)
+returns hookspin.work
 language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
@@ -37,7 +39,7 @@ begin
                 select body from hookspin.events
                 where workspace_id = request.workspace_id and id = event_id and octet_length(body) <= 4096
             )),
-            array_agg(size), more, hookspin.statement_ms(), false
+            array_agg(size), more, false, hookspin.statement_ms(), next_timer_ms
         )::hookspin.work
         from (
             select workspace_id, case when is_batch then event_ids::text end as batch, unnest(slots) as size,
