@@ -16,6 +16,12 @@ pub struct Problem {
     pub status: u16,
     /// The cause and, where there is one, the fix.
     pub detail: String,
+    /// Under `/rpc`, `PT` and the status, as PostgREST gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
+    /// Under `/rpc`, the detail again, where PostgREST's clients look for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -85,7 +85,7 @@ pub struct RunStatus {
     /// How many of them lately had more work than slots.
     pub saturated: u32,
     /// How many of them are limited by their host's processors, and not by waiting.
-    #[serde(alias = "cpu_bound")]
+    #[serde(default, alias = "cpu_bound")]
     pub cpu_bound: u32,
     /// The time until the last of them stops claiming.
     #[serde(alias = "claiming_seconds")]

@@ -19,4 +19,6 @@ platforms:
           prompt: >-
             {event_type} for task {task_id} (version {task_version}) in workspace {workspace_id}.
             Read the task as it is now before you act, and stop if event {event_id} has been handled.
+          # Without this, the woken agent gets Hermes's default web tools and not the task tools.
+          toolsets: ['mcp-task_manager']
           deliver: log

@@ -29,6 +29,7 @@ class Hermes(Process):
         config = yaml.safe_load((ROOT / "examples/task-manager/hermes.yaml").read_text())
         extra = config["platforms"]["webhook"]["extra"]
         assert extra["host"] == "127.0.0.1"
+        assert extra["routes"]["task-manager"]["toolsets"] == ["mcp-task_manager"]
         extra["port"] = 0
         extra["routes"]["task-manager"]["secret"] = self.secret
         (directory / "route.yaml").write_text(yaml.safe_dump(config))

@@ -6,7 +6,8 @@ import time
 from uuid import uuid4
 
 import jwt
-from cryptography.hazmat.primitives.asymmetric import ec
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from support.agents import JWT_VARIABLES, TASK_EVENTS, Agent, claims_of, user_token
 from support.app import answer
@@ -221,16 +222,31 @@ def test_a_users_token_needs_the_pinned_algorithm_issuer_audience_and_an_expiry(
         assert cause in answer(list_as(app, agent, token), 401)["detail"]
 
 
-def test_public_keys_verify_es256_and_are_never_taken_for_a_shared_secret(agent, start_app):
-    retired, current, unknown = (ec.generate_private_key(ec.SECP256R1()) for _ in range(3))
-    listed = [jwt.algorithms.ECAlgorithm.to_jwk(key.public_key(), as_dict=True) for key in (retired, current)]
-    key_set = json.dumps({"keys": [key | {"alg": "ES256", "key_ops": ["verify"], "ext": True} for key in listed]})
+@pytest.mark.parametrize(
+    ("algorithm", "new_key"),
+    [
+        ("ES256", lambda: ec.generate_private_key(ec.SECP256R1())),
+        ("RS256", lambda: rsa.generate_private_key(65537, 2048)),
+    ],
+)
+def test_public_keys_verify_and_are_never_taken_for_a_shared_secret(agent, start_app, algorithm, new_key):
+    retired, current, unknown = (new_key() for _ in range(3))
+    listed = [jwt.get_algorithm_by_name(algorithm).to_jwk(key.public_key(), as_dict=True) for key in (retired, current)]
+    key_set = json.dumps({"keys": [key | {"alg": algorithm, "key_ops": ["verify"], "ext": True} for key in listed]})
     admin = claims_of(agent.admin)
-    app = start_app(**JWT_VARIABLES | {"jwt_key": key_set, "jwt_algorithm": "ES256"})
+    app = start_app(**JWT_VARIABLES | {"jwt_key": key_set, "jwt_algorithm": algorithm})
 
-    tokens = [*(user_token(admin, key, "ES256") for key in (retired, current, unknown)), user_token(admin)]
+    tokens = [*(user_token(admin, key, algorithm) for key in (retired, current, unknown)), user_token(admin)]
     assert [list_as(app, agent, token).status_code for token in tokens] == [200, 200, 401, 401]
 
     for variables, fix in [({"jwt_key": key_set}, "set jwt_algorithm to ES256"), ({"jwt_issuer": ""}, "jwt_issuer")]:
         misconfigured = start_app(**JWT_VARIABLES | variables)
         assert fix in answer(list_as(misconfigured, agent, tokens[-1]), 503)["detail"]
+
+
+def test_errors_carry_the_code_and_message_that_postgrest_gives(agent, start_app):
+    app = start_app(**JWT_VARIABLES)
+    for token, status in [(user_token(claims_of(uuid4())), 403), ("not a token", 401)]:
+        error = answer(list_as(app, agent, token), status)
+        assert (error["code"], error["message"]) == (f"PT{status}", error["detail"])
+    assert "code" not in answer(app.http.get("/v1/caller"), 401)

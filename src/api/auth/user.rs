@@ -4,7 +4,7 @@
 use chrono::TimeDelta;
 use jwt_compact::{
     Algorithm, AlgorithmExt, Claims, TimeOptions, UntrustedToken,
-    alg::{Es256, Hs256, Hs256Key},
+    alg::{Es256, Hs256, Hs256Key, Rsa},
     jwk::JsonWebKey,
 };
 use serde::Deserialize;
@@ -89,12 +89,24 @@ fn verify_signature(token: &UntrustedToken) -> Result<Option<Claims<Fields>>, Co
         "HS256" if key.contains("\"kty\"") || key.starts_with("-----BEGIN") => {
             Err(ConfigError::new(
                 "jwt_key",
-                "holds a public key: set jwt_algorithm to ES256, or give the shared secret",
+                "holds a public key: set jwt_algorithm to ES256 or RS256, or give the shared secret",
             ))
         }
         "HS256" => Ok(signed_by(&Hs256, &[Hs256Key::new(key)], token)),
-        "ES256" => Ok(signed_by(&Es256, &public_keys(&key)?, token)),
-        _ => Err(ConfigError::new("jwt_algorithm", "must be HS256 or ES256")),
+        "ES256" => Ok(signed_by(
+            &Es256,
+            &public_keys(&key, "on the curve P-256")?,
+            token,
+        )),
+        "RS256" => Ok(signed_by(
+            &Rsa::rs256(),
+            &public_keys(&key, "for RSA")?,
+            token,
+        )),
+        _ => Err(ConfigError::new(
+            "jwt_algorithm",
+            "must be HS256, ES256 or RS256",
+        )),
     }
 }
 
@@ -109,8 +121,11 @@ fn signed_by<A: Algorithm>(
     Some(verified.into_parts().1)
 }
 
-/// The P-256 keys in a JSON Web Key or a set of them.
-fn public_keys(text: &str) -> Result<Vec<<Es256 as Algorithm>::VerifyingKey>, ConfigError> {
+/// The keys of one kind in a JSON Web Key or a set of them.
+fn public_keys<K>(text: &str, kind: &str) -> Result<Vec<K>, ConfigError>
+where
+    K: for<'a> TryFrom<&'a JsonWebKey<'a>>,
+{
     let document: Value = serde_json::from_str(text).unwrap_or_default();
     let listed = document["keys"]
         .as_array()
@@ -122,7 +137,7 @@ fn public_keys(text: &str) -> Result<Vec<<Es256 as Algorithm>::VerifyingKey>, Co
     if keys.is_empty() {
         return Err(ConfigError::new(
             "jwt_key",
-            "must be a JSON Web Key on the curve P-256, or a set that holds one",
+            format!("must be a JSON Web Key {kind}, or a set that holds one"),
         ));
     }
     Ok(keys)

@@ -25,7 +25,16 @@ impl Problem {
             title: title.unwrap_or("Error").into(),
             status,
             detail,
+            code: None,
+            message: None,
         })
+    }
+
+    /// Adds what a client of PostgREST reads.
+    pub fn for_postgrest(mut self) -> Self {
+        self.0.code = Some(format!("PT{}", self.0.status));
+        self.0.message = Some(self.0.detail.clone());
+        self
     }
 
     /// The request is well formed, but a value in it is not acceptable.

@@ -24,7 +24,12 @@ pub struct Answer {
 
 pub fn answer(request: &Request) -> Answer {
     let afterwards = Cell::new(None);
-    let response = respond(request, &afterwards).unwrap_or_else(Problem::into_response);
+    let response = respond(request, &afterwards).unwrap_or_else(|problem| {
+        match request.path.starts_with("/rpc/") {
+            true => problem.for_postgrest().into_response(),
+            false => problem.into_response(),
+        }
+    });
     let response = if request.method == "HEAD" {
         response.without_body()
     } else {
