@@ -37,11 +37,6 @@ create function hookspin.install_migration(number integer, statements text) retu
 language plpgsql as $$
 begin
     if not exists (select from hookspin.migrations where version = number) then
-        -- A publisher reads this table before it writes to the queue. Stopping it here keeps it from
-        -- holding one of the two while the migration holds the other.
-        if statements ~ 'hookspin[.]queue' and to_regclass('hookspin.subscriptions') is not null then
-            lock table hookspin.subscriptions;
-        end if;
         execute statements;
         insert into hookspin.migrations (version) values (number);
     end if;

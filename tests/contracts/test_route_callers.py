@@ -29,6 +29,10 @@ ADMITS = {
     "GET /health": OPERATORS | {"anonymous", "worker"},
     "GET /dispatch": {"worker"},
     "POST /dispatch": {"worker"},
+    "DELETE /dispatch": {"worker"},
+    "GET /dispatch/link": {"worker"},
+    # Only the token in the path opens this.
+    "GET /wake/{token}": set(),
     "GET /metrics": OPERATORS,
     "GET /v1/overview": OPERATORS,
     "GET /v1/retention": OPERATORS,
@@ -129,7 +133,7 @@ def test_every_route_admits_only_its_callers(agent, start_app, receiver):
             target = failed["standard"][field]
             if route == f"DELETE {S}":
                 target = app.subscribe(receiver.url, agent.workspace)["id"]
-            url = path.format(workspace=agent.workspace, id=target, connectionId=agent.connection)
+            url = path.format(workspace=agent.workspace, id=target, connectionId=agent.connection, token=app.worker_key)
             query = {"linger": 0} if route == "POST /dispatch" else {}
             status = client.request(method, url, params=query, json=bodies.get(path)).status_code
             # A complaint about the body or the state comes only after the caller has been let in.

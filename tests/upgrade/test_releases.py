@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import threading
 from collections import Counter
 from datetime import datetime
 
@@ -177,3 +178,24 @@ def test_the_old_releases_runs_are_stopped_while_the_upgrade_waits(empty_db, ver
     assert publish(db)
     report.close()
     assert migrator.popen.wait() == 0, migrator.output
+
+
+def test_an_upgrade_gets_its_locks_while_publishing_never_stops(empty_db, version, release, in_background):
+    db = empty_db
+    releases.install(db, version)
+    subscribe(db)
+    stop = threading.Event()
+
+    def keep_publishing():
+        with db.connect() as application:
+            while not stop.is_set():
+                application.execute("select hookspin.publish('acme', 'a', '{}')")
+
+    publishers = [in_background(keep_publishing) for _ in range(2)]
+    try:
+        wait_until(lambda: db.one("select count(*) > 20 from hookspin.queue"), "the publishers")
+        release.start(db).wait_for_output("Upgraded the ledger")
+    finally:
+        stop.set()
+    assert [publisher.result() for publisher in publishers] == [None, None]
+    assert len(Worker(db).drain()) == db.one("select count(*) from hookspin.events")

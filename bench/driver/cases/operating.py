@@ -33,7 +33,7 @@ def _longest_publish(db: Database, workspace: str, stop: threading.Event) -> flo
 
 def upgrade(lab: Lab) -> None:
     """publishing while `migrate` upgrades the oldest release's ledger of two million deliveries"""
-    with lab.cluster.create_database(migrated=False) as db, ExitStack() as cleanup, ThreadPoolExecutor() as threads:
+    with lab.cluster.create_database(migrated=False) as db, ThreadPoolExecutor() as threads, ExitStack() as cleanup:
         releases.load(db, releases.VERSIONS[0], "http://127.0.0.1:1")
         tenants = [f"tenant-{number}" for number in range(lab.tenants)]
         seed.idle_subscriptions(db, tenants, 1, "http://127.0.0.1:1")
