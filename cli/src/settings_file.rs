@@ -33,7 +33,6 @@ impl SettingsFile {
             .with_context(cannot_read)?,
         };
         let mut values = BTreeMap::new();
-        // A value is taken as it stands, since a password may hold a `$` or a `#`.
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
             if line.is_empty() || line.starts_with('#') {
                 continue;
@@ -43,7 +42,7 @@ impl SettingsFile {
                 return Err(Kind::BadInput.because(fault));
             };
             let name = name.trim_start_matches("export ").trim();
-            values.insert(name.to_owned(), hookspin_api::unquoted(value).to_owned());
+            values.insert(name.to_owned(), without_comment(value.trim()).to_owned());
         }
         values.retain(|_, value| !value.is_empty());
         Ok(Self { path, values })
@@ -80,4 +79,11 @@ impl SettingsFile {
         };
         append().with_context(|| format!("cannot write {}", self.path.display()))
     }
+}
+
+/// Nothing in a value is expanded, since a password may hold a `$` or a `#`.
+fn without_comment(value: &str) -> &str {
+    let quoted = |quote: char| Some(value.strip_prefix(quote)?.split_once(quote)?.0);
+    let bare = || value.split(" #").next().unwrap_or_default().trim();
+    quoted('"').or(quoted('\'')).unwrap_or_else(bare)
 }

@@ -97,9 +97,9 @@ def test_a_local_server_with_a_self_signed_certificate_needs_no_sslmode(cli, fil
 
 def test_the_files_keys_go_only_to_the_files_component(cli, file, start_receiver):
     ours, theirs = start_receiver(), start_receiver()
-    file.write_text(f"HOOKSPIN_URL={ours.url}\nSPIN_VARIABLE_API_KEY=new, old\n")
+    file.write_text(f"HOOKSPIN_URL={ours.url}  # Ours\nSPIN_VARIABLE_API_KEY='n$e#w, old' # Both\n")
     cli("whoami")
-    assert ours.requests[0].headers["authorization"] == "Bearer new"
+    assert ours.requests[0].headers["authorization"] == "Bearer n$e#w"
     assert "set the HOOKSPIN_API_KEY" in cli("whoami", env={"HOOKSPIN_URL": theirs.url}).stderr
     assert theirs.requests == []
     file.write_text("a secret on its own\n")
