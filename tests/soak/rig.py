@@ -82,12 +82,14 @@ class Rig:
         """Claims pass over a locked lane, and results wait for it."""
         with self.db.connect() as connection, connection.transaction():
             connection.execute("select from hookspin.lanes order by subscription_id for no key update")
-            yield
+            yield connection
 
     def skip(self, seconds):
         # A jump between the ledger's reading of the clock and the audit's would mislead the checker.
-        with self.lanes_locked():
+        with self.lanes_locked() as connection:
             self.db.advance(seconds)
+            # A pace passes in real time, and a jump would give a lane only a moment's worth of requests.
+            connection.execute("update hookspin.lanes set pace = null where pace is not null")
 
     def _publish_more(self):
         transaction = next(self._transactions)
