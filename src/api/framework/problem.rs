@@ -11,7 +11,7 @@ const LONGEST_DETAIL: usize = 1000;
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
 #[derive(Debug)]
-pub struct Problem(hookspin_api::Problem);
+pub struct Problem(Box<hookspin_api::Problem>);
 
 impl Problem {
     pub fn new(status: u16, detail: impl ToString) -> Self {
@@ -20,14 +20,14 @@ impl Problem {
             .and_then(|status| status.canonical_reason());
         let mut detail = detail.to_string();
         detail.truncate(detail.floor_char_boundary(LONGEST_DETAIL));
-        Self(hookspin_api::Problem {
+        Self(Box::new(hookspin_api::Problem {
             kind: "about:blank".into(),
             title: title.unwrap_or("Error").into(),
             status,
             detail,
             code: None,
             message: None,
-        })
+        }))
     }
 
     /// Adds what a client of PostgREST reads.
