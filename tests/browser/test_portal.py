@@ -143,6 +143,7 @@ def test_a_customer_tests_rotates_pauses_recovers_and_deletes(tab, app, receiver
     assert (saved["headerNames"], saved["maxInFlight"]) == ([], None)
     assert (saved["timeoutSeconds"], saved["batch"]) == (20, {"maxEvents": 50})
     expect(tab.main).to_contain_text("Up to 50 events in a request")
+    answer(app.api.patch(path, json={"batch": None}), 200)
 
     tab.press("Pause")
     tab.expect_title(endpoint["url"], "Paused")

@@ -41,8 +41,9 @@ begin
         answered := hookspin.close_attempts(results);
     elsif max_wait_ms > 0 then
         -- The run may have died meanwhile, and a claim for it would spend an attempt. So it must ask again,
-        -- unless it is so far away that it could about as well die while asking.
-        work.more := hookspin.await_work(run, idle_ms, max_wait_ms) > 5 * round_trip_ms;
+        -- unless it is so far away that it could about as well die while asking. A run that has done
+        -- little may have taken a busy machine for distance.
+        work.more := hookspin.await_work(run, idle_ms, max_wait_ms) > case when run.claimed < 10 then 0 else 5 * round_trip_ms end;
         if work.more then
             work.took_ms := hookspin.statement_ms();
             return work;

@@ -59,6 +59,8 @@ def test_an_exchange_that_waits_reports_new_work_and_leaves_it_for_a_run_that_li
         publish(db)
         assert worker.claim() == []
 
+    # So new a run cannot know that it is far away.
+    worker.round_trip_ms = 60_000
     waiting = in_background(worker.exchange, [], 10, [], 600_000)
     wait_until(lambda: db.one(SLEEPERS), "the exchange to wait")
     if work == "a new event":
@@ -115,7 +117,8 @@ def test_a_long_timeout_waits_for_a_younger_run_and_holds_up_nobody(db, worker):
 
 def test_a_distant_run_is_handed_what_comes_while_it_waits(db, worker, in_background):
     subscribe(db)
-    worker.claim()
+    publish_many(db, 10)
+    worker.drain()
     worker.round_trip_ms = 60_000
     waiting = in_background(worker.exchange, [], 10, [], 600_000)
     wait_until(lambda: db.one(SLEEPERS), "the exchange to wait")
