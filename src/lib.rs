@@ -24,11 +24,13 @@ wasi::http::proxy::export!(Component);
 
 impl Guest for Component {
     fn handle(request: IncomingRequest, outparam: ResponseOutparam) {
+        let request = Request::new(request);
         let api::Answer {
             response,
             afterwards,
-        } = api::answer(&Request::new(request));
+        } = api::answer(&request);
         response.send(outparam);
+        request.discard_body();
         if let Some(mode) = afterwards {
             // The caller has its answer, and a run logs its own failure.
             let _ = dispatch::run(mode);

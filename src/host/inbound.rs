@@ -1,22 +1,29 @@
 //! The request that this instance serves, and its answer.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cell::OnceCell, time::Duration};
 
 use wasi::{
+    clocks::monotonic_clock,
     http::types::{
-        Fields, IncomingRequest, Method, OutgoingBody, OutgoingResponse, ResponseOutparam,
+        Fields, IncomingBody, IncomingRequest, Method, OutgoingBody, OutgoingResponse,
+        ResponseOutparam,
     },
-    io::streams::{OutputStream, StreamError},
+    io::{
+        poll::poll,
+        streams::{InputStream, OutputStream, StreamError},
+    },
 };
 
 const READ_BYTES: u64 = 256 * 1024;
+const LONGEST_DISCARD: Duration = Duration::from_secs(2);
 
 pub struct Request {
     pub method: String,
     pub path: String,
     pub query: String,
-    // A child resource must be dropped before its parent, so the order of these two matters.
+    // A child resource must be dropped before its parent, so the order of these matters.
     headers: Fields,
+    body: OnceCell<Option<(InputStream, IncomingBody)>>,
     incoming: IncomingRequest,
 }
 
@@ -47,6 +54,7 @@ impl Request {
             path: path.to_owned(),
             query: query.to_owned(),
             headers: incoming.headers(),
+            body: OnceCell::new(),
             incoming,
         }
     }
@@ -63,11 +71,7 @@ impl Request {
         if declared.is_some_and(|length| length > limit as u64) {
             return Err(BodyError::TooLarge);
         }
-        let body = self
-            .incoming
-            .consume()
-            .map_err(|()| BodyError::Interrupted)?;
-        let stream = body.stream().map_err(|()| BodyError::Interrupted)?;
+        let stream = self.stream().ok_or(BodyError::Interrupted)?;
         let mut bytes = Vec::with_capacity(declared.unwrap_or_default() as usize);
         while declared != Some(bytes.len() as u64) {
             match stream.blocking_read(READ_BYTES) {
@@ -78,6 +82,31 @@ impl Request {
             }
         }
         Ok(bytes)
+    }
+
+    /// Reads what is left of the body. Otherwise the host closes the connection without saying so, and
+    /// the caller may lose this answer or its next request.
+    pub fn discard_body(&self) {
+        let Some(stream) = self.stream() else { return };
+        let mut signals = None;
+        while stream.skip(READ_BYTES).is_ok() {
+            let (timer, more) = signals.get_or_insert_with(|| {
+                let timer = monotonic_clock::subscribe_duration(LONGEST_DISCARD.as_nanos() as u64);
+                (timer, stream.subscribe())
+            });
+            poll(&[timer, more]);
+            if timer.ready() {
+                return;
+            }
+        }
+    }
+
+    fn stream(&self) -> Option<&InputStream> {
+        let body = self.body.get_or_init(|| {
+            let body = self.incoming.consume().ok()?;
+            Some((body.stream().ok()?, body))
+        });
+        body.as_ref().map(|(stream, _)| stream)
     }
 }
 
