@@ -1,10 +1,8 @@
 import json
 
-import jwt
 import pytest
 
 from support.app import LOOPBACK
-from support.receiver import Reply
 
 READER = "returns bigint language sql {} as 'select count(*) from hookspin.secrets'"
 DEFINER = READER.format("security definer")
@@ -105,6 +103,8 @@ HARMLESS = f"""
 @pytest.fixture
 def doctor(cli, platform):
     def examine(*arguments, **env):
+        if "HOOKSPIN_REST_URL" not in env:
+            arguments = (*arguments, "--api-is-off")
         result = cli("doctor", "--json", *arguments, env={"DATABASE_URL": platform.owner_url, **env})
         findings = json.loads(result.stdout)["findings"]
         said = {level: "\n".join(f["message"] for f in findings if f["level"] == level) for level in ("fail", "note")}
@@ -138,38 +138,30 @@ def test_what_the_audit_cannot_establish_can_be_stated(doctor, platform):
     assert "hookspin.secrets" in doctor("--audit-only", "--reviewed", "public.leak", **stated)["fail"]
 
 
-def test_the_live_api_is_asked_as_each_caller(doctor, receiver):
-    """The receiver plays PostgREST."""
-    human, oauth = (jwt.encode(claims, "k" * 32) for claims in ({"sub": "u"}, {"sub": "u", "client_id": "c"}))
-    env = {
-        "HOOKSPIN_REST_URL": f"{receiver.url}/rest/v1",
-        "HOOKSPIN_REST_ANON_KEY": "anon-key",
-        "HOOKSPIN_REST_HUMAN_TOKEN": human,
-        "HOOKSPIN_REST_OAUTH_TOKEN": oauth,
-    }
-    served = set()
+OTHER_NAMES = {
+    "a login that takes it on": ("create role rest login noinherit in role visitor", "visitor", {}),
+    "a setting": ("alter role authenticator in database platform set pgrst.db_anon_role = 'visitor'", "visitor", {}),
+    "its name": ("alter role visitor rename to web_anon", "web_anon", {}),
+    "the operator": ("select", "visitor", {"HOOKSPIN_API_ROLES": "visitor"}),
+}
 
-    def describe(request):
-        profile = request.headers.get("accept-profile" if request.method == "GET" else "content-profile")
-        return request.headers["authorization"].split()[1], request.method, profile
 
-    def postgrest(request):
-        is_served = describe(request)[2] is None or describe(request) in served
-        return Reply(404) if is_served else Reply(406, body=b'{"code": "PGRST106"}')
+@pytest.mark.parametrize("sign", OTHER_NAMES)
+def test_an_api_role_of_another_name_is_found(doctor, platform, sign):
+    setup, role, env = OTHER_NAMES[sign]
+    platform.execute("create role visitor; create view leak as table hookspin.secrets; grant select on leak to visitor")
+    try:
+        assert doctor("--audit-only")["fail"] == ""
+        platform.execute(setup)
+        assert f"{role} can reach public.leak" in doctor("--audit-only", **env)["fail"]
+    finally:
+        platform.execute("drop view leak; drop role if exists visitor, web_anon, rest")
 
-    receiver.reply(postgrest)
-    assert doctor("--audit-only", **env)["fail"] == ""
-    assert set(map(describe, receiver.requests)) >= {
-        (token, method, schema)
-        for token in ("anon-key", human, oauth)
-        for method in ("GET", "POST")
-        for schema in ("hookspin", "net", "vault", "pgmq", "cron")
-    }
-    assert "client_id" in doctor("--audit-only", **env | {"HOOKSPIN_REST_OAUTH_TOKEN": human})["fail"]
-    served.add((oauth, "POST", "net"))
-    assert "Content-Profile: net from an OAuth client" in doctor("--audit-only", **env)["fail"]
-    receiver.reply(401)
-    assert "with 401" in doctor("--audit-only", **env)["fail"]
+
+def test_a_database_with_an_api_passes_only_once_that_has_been_asked(cli, platform, db):
+    assert "HOOKSPIN_REST_URL" in cli("doctor", "--audit-only", env={"DATABASE_URL": platform.owner_url}).stdout
+    result = cli("doctor", "--audit-only", env={"DATABASE_URL": db.owner_url, "HOOKSPIN_API_ROLES": "typo"})
+    assert result.returncode == 1 and "typo does not exist" in result.stdout
 
 
 def test_the_component_is_checked_for_its_keys_and_guard(doctor, platform, start_app):

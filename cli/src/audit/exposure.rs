@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use postgres::Transaction;
 
 use super::report::{Level, Report};
+use super::roles::ApiRoles;
 use super::{is_private, schema_list};
 use crate::env;
 
@@ -27,16 +28,16 @@ struct Setting {
     source: String,
 }
 
-/// Returns the exposed schemas. `is_asked_live` says that the API itself will show which ones it refuses.
+/// Returns the exposed schemas, and none if there is no API. `is_asked_live` says that the API itself will show which ones it refuses.
 pub fn check(
     database: &mut Transaction,
-    roles: &[String],
+    api: &ApiRoles,
     is_asked_live: bool,
     report: &mut Report,
 ) -> Result<Vec<String>> {
-    let settings = read_settings(database, roles)?;
+    let settings = read_settings(database, &[&*api.roles, &*api.logins].concat())?;
     let named = |name: &'static str| settings.iter().filter(move |setting| setting.name == name);
-    if roles.is_empty() && named(EXPOSED.0).next().is_none() {
+    if api.roles.is_empty() && !is_asked_live && named(EXPOSED.0).next().is_none() {
         report.add(
             Level::Ok,
             CHECK,

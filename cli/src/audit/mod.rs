@@ -5,19 +5,20 @@
 
 mod catalog;
 mod exposure;
+mod live;
 mod reach;
 pub mod report;
-mod rest;
+mod roles;
 
 use anyhow::{Result, bail};
 use postgres::{Client, Transaction};
 
+use self::live::Targets;
 use self::report::{Level, Report};
 use crate::database::{installed_version, read, script::Source};
 use crate::env;
 use crate::output::Output;
 
-const API_ROLES: [&str; 2] = ["anon", "authenticated"];
 const LEDGER_SCHEMAS: [&str; 2] = ["hookspin", "hookspin_scheduler"];
 const PRIVATE_SCHEMAS: [&str; 6] = [
     "hookspin",
@@ -33,6 +34,9 @@ pub struct Audit {
     /// A function with dynamic SQL that you have read and found to touch nothing private; repeat for more
     #[arg(long, value_name = "SCHEMA.NAME")]
     reviewed: Vec<String>,
+    /// The database has API roles, but no REST or GraphQL API is running that could be asked
+    #[arg(long)]
+    api_is_off: bool,
 }
 
 impl Audit {
@@ -49,18 +53,22 @@ impl Audit {
     pub fn run(&self, database: &mut Client) -> Report {
         let mut report = Report::default();
         report.settle("schema", read(database, check_version));
-        if let Err(error) = read(database, |database| {
+        match read(database, |database| {
             self.check_access(database, &mut report)
         }) {
-            report.settle("audit", Err(error));
-        }
-        if env::optional(rest::URL).is_some() {
-            rest::check(&mut report);
+            Ok(Some(targets)) => live::check(&targets, &mut report),
+            Ok(None) => {}
+            Err(error) => report.settle("audit", Err(error)),
         }
         report
     }
 
-    fn check_access(&self, database: &mut Transaction, report: &mut Report) -> Result<()> {
+    /// Returns what to ask the live API for, if there is one.
+    fn check_access(
+        &self,
+        database: &mut Transaction,
+        report: &mut Report,
+    ) -> Result<Option<Targets>> {
         // Each function would otherwise be a finding of its own, with the wrong fix.
         let is_open = "select from pg_proc where pronamespace = to_regnamespace('hookspin') and proname = 'refuse'
             and has_function_privilege('public', oid, 'execute')";
@@ -69,10 +77,25 @@ impl Audit {
                 "the ledger has lost its grants, as in a restore without privileges: run `hookspin migrate`"
             );
         }
-        let roles = check_roles(database, report)?;
-        let exposed =
-            exposure::check(database, &roles, env::optional(rest::URL).is_some(), report)?;
-        reach::check(database, &roles, &exposed, &self.reviewed, report)
+        let api = roles::check(database, report)?;
+        let is_asked_live = env::optional(live::URL).is_some();
+        let exposed = exposure::check(database, &api, is_asked_live, report)?;
+        reach::check(database, &api.roles, &exposed, &self.reviewed, report)?;
+        if is_asked_live {
+            return Targets::read(database, exposed, &self.reviewed).map(Some);
+        } else if !exposed.is_empty() && self.api_is_off {
+            report.add(
+                Level::Note,
+                live::CHECK,
+                "it was not asked, since you say that it is off",
+            );
+        } else if !exposed.is_empty() {
+            report.add(Level::Fail, live::CHECK, format!(
+                "this database has an API, which must be asked too: set {} and the tokens that docs/audit.md lists, or pass --api-is-off",
+                live::URL
+            ));
+        }
+        Ok(None)
     }
 }
 
@@ -88,22 +111,6 @@ fn check_version(database: &mut Transaction) -> Result<String> {
         }
         None => bail!("there is no ledger in this database: run `hookspin migrate`"),
     }
-}
-
-/// Returns the API roles that exist.
-fn check_roles(database: &mut Transaction, report: &mut Report) -> Result<Vec<String>> {
-    let query = "select rolname::text, rolcanlogin from pg_roles where rolname = any ($1::text[]) order by 1";
-    let mut roles = Vec::new();
-    for row in database.query(query, &[&&API_ROLES[..]])? {
-        let role: String = row.get(0);
-        if row.get(1) {
-            report.add(Level::Fail, "roles", format!("{role} can log in, and so could forge a user's claims: alter role {role} nologin"));
-        } else {
-            report.add(Level::Ok, "roles", format!("{role} cannot log in"));
-        }
-        roles.push(role);
-    }
-    Ok(roles)
 }
 
 fn is_private(schema: &str) -> bool {

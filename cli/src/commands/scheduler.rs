@@ -15,7 +15,7 @@ use crate::{env, resolve};
 #[derive(clap::Args)]
 pub struct Args {
     /// Unschedule the job and delete the stored URL and key; the ledger stays as it is
-    #[arg(long, conflicts_with_all = ["wait", "reviewed"])]
+    #[arg(long, conflicts_with_all = ["wait", "reviewed", "api_is_off"])]
     remove: bool,
     /// Keep each call open until its run ends, for hosts that stop a component once it has answered
     #[arg(long)]
