@@ -23,9 +23,9 @@ to hookspin_reader;
 
 -- A view reads tables with its owner's rights, but calls functions with its reader's.
 grant execute on function
-    hookspin.origin_of, hookspin.id_time, hookspin.state_of, hookspin.unfinished_state, hookspin.next_attempt_at
+    hookspin.origin_of, hookspin.id_time, hookspin.id_milliseconds, hookspin.state_of, hookspin.unfinished_state, hookspin.next_attempt_at
 to hookspin_reader;
 
 -- The component's own calls are listed in worker_calls.sql.
-grant execute on routine hookspin.begin_call, hookspin.owns_session, hookspin.end_stale_session to hookspin_worker;
+grant execute on routine hookspin.limit_time, hookspin.begin_call, hookspin.owns_session, hookspin.end_stale_session to hookspin_worker;
 select hookspin.install_grant_worker_calls();

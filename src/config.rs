@@ -93,17 +93,38 @@ pub fn instance() -> Option<String> {
     Some(text("instance")).filter(|name| !name.is_empty())
 }
 
-pub fn max_in_flight() -> Result<u32, ConfigError> {
-    number("max_in_flight", 1..=4096)
+/// What a run may use. The host sets the last three.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub slots: u32,
+    /// The pause after claiming. Under a steady trickle it sets what sending costs the database.
+    pub pause: Duration,
+    pub run_time: Duration,
+    pub memory_mib: Option<u32>,
+    pub cpu_time: Option<Duration>,
 }
 
-pub fn pause() -> Result<Duration, ConfigError> {
-    number("pause_ms", 0..=1000).map(|ms| Duration::from_millis(ms.into()))
+pub fn limits() -> Result<Limits, ConfigError> {
+    let milliseconds = |count: u32| Duration::from_millis(count.into());
+    Ok(Limits {
+        slots: number("max_in_flight", 1..=4096)?,
+        pause: milliseconds(number("pause_ms", 0..=1000)?),
+        run_time: milliseconds(number("run_seconds", 15..=LONGEST_RUN_SECONDS)? * 1000),
+        memory_mib: memory_mib()?,
+        cpu_time: optional_number("cpu_ms", 100..=LONGEST_RUN_SECONDS * 1000)?.map(milliseconds),
+    })
 }
 
-pub fn run_time() -> Result<Duration, ConfigError> {
-    number("run_seconds", 20..=LONGEST_RUN_SECONDS)
-        .map(|seconds| Duration::from_secs(seconds.into()))
+pub fn memory_mib() -> Result<Option<u32>, ConfigError> {
+    optional_number("memory_mib", 20..=4096)
+}
+
+fn optional_number(
+    name: &'static str,
+    bounds: RangeInclusive<u32>,
+) -> Result<Option<u32>, ConfigError> {
+    let is_set = !text(name).is_empty();
+    is_set.then(|| number(name, bounds)).transpose()
 }
 
 fn number(name: &'static str, bounds: RangeInclusive<u32>) -> Result<u32, ConfigError> {

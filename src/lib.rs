@@ -31,9 +31,9 @@ impl Guest for Component {
         } = api::answer(&request);
         response.send(outparam);
         request.discard_body();
-        if let Some(mode) = afterwards {
+        if let Some(plan) = afterwards {
             // The caller has its answer, and a run logs its own failure.
-            let _ = dispatch::run(mode);
+            let _ = dispatch::run(plan);
         }
     }
 }

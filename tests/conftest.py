@@ -60,8 +60,9 @@ def start_app(db, tmp_path_factory):
     """Starts a runtime with the given Spin variables, on the test's database unless `db=` names another."""
     with contextlib.ExitStack() as cleanup:
 
-        def start(*, db=db, runtime_config=None, manifest=None, **variables) -> App:
-            app = App(db, tmp_path_factory.mktemp("app"), variables, runtime_config=runtime_config, manifest=manifest)
+        def start(*, db=db, runtime_config=None, manifest=None, environment=None, **variables) -> App:
+            options = {"runtime_config": runtime_config, "manifest": manifest, "environment": environment}
+            app = App(db, tmp_path_factory.mktemp("app"), variables, **options)
             # Pytest shows this when the test has failed.
             cleanup.callback(lambda: print(app.log[-4000:]))
             return cleanup.enter_context(app)

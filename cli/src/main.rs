@@ -6,6 +6,7 @@ mod commands;
 mod database;
 mod env;
 mod failure;
+mod host;
 mod output;
 mod resolve;
 mod settings_file;
@@ -69,7 +70,7 @@ struct Group<T: Subcommand> {
 #[derive(Subcommand)]
 enum Command {
     /// Install the ledger, make the component's login and keys, and write them to hookspin.env
-    Init,
+    Init(init::Args),
     /// Run the component on Spin and keep it sending, until stopped
     Up(up::Args),
     /// Install or upgrade the ledger
@@ -158,7 +159,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command, output: Output) -> Result<()> {
     match command {
-        Command::Init => init::run(output),
+        Command::Init(args) => init::run(args, output),
         Command::Up(args) => up::run(args, output),
         Command::WakeLink => wake::link(output),
         Command::Migrate(args) => migrate::run(args, output),

@@ -16,6 +16,8 @@ spec:
     readiness:
       httpGet: { path: /health }
   variables:
+    - name: run_seconds
+      value: "75"
     - name: database_url
       valueFrom:
         secretKeyRef: { name: hookspin, key: SPIN_VARIABLE_DATABASE_URL }

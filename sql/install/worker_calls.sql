@@ -3,6 +3,7 @@
 --
 --   call_f     a procedure that begins a fit transaction (functions/common/session.sql), and converts to and
 --              from the few types that Spin knows. Only a procedure without a definer's rights may commit.
+--              It returns an error as values, since some versions of Spin drop a raised one's SQLSTATE.
 --   worker_f   a definer that admits only this ledger's component (functions/common/access.sql).
 
 create function hookspin.install_spin_type(type regtype) returns regtype
@@ -38,14 +39,23 @@ end $body$ $definer$,
         target.prorettype::regtype, case target.prorettype when 'void'::regtype then 'perform' else 'return' end, inputs.passed
     ));
     perform hookspin.install_define(format(
-$procedure$create or replace procedure hookspin.call_%s(hookspin.time_limit, application_name text, worker_key_ids text[], %s%s)
+$procedure$create or replace procedure hookspin.call_%s(hookspin.time_limit, application_name text, worker_key_ids text[], %s%s,
+    out error_code text, out error_message text)
 language plpgsql as $body$
 declare
     returned %s;
 begin
     call hookspin.begin_call(application_name);
-    returned := hookspin.worker_%1$s(%5$sworker_key_ids);
-    %6$s
+    begin
+        returned := hookspin.worker_%1$s(%5$sworker_key_ids);
+        %6$s
+    exception when others or query_canceled then
+        error_code := sqlstate;
+        error_message := sqlerrm;
+        if error_code !~ '^(PT|HS|22)' then
+            raise log 'hookspin.%1$s failed with SQLSTATE %%: %%', error_code, error_message;
+        end if;
+    end;
 end $body$ $procedure$,
         target.proname, inputs.declared, outputs.declared,
         case when outputs.assignments is null then 'pg_catalog.text' else target.prorettype::regtype::text end,

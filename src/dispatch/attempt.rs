@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use super::endpoint::Endpoint;
 use super::{pace, retry_after};
 use crate::destination::Exemptions;
-use crate::host::outbound::{self, Fault, Finished, InFlight};
+use crate::host::outbound::{self, Fault, Finished, InFlight, Response};
+use crate::ledger::Ledger;
 use crate::ledger::work::{Claim, Failure, Lease, Outcome, Request};
 use crate::secrets::Keyring;
 use crate::signing::Message;
@@ -17,13 +18,16 @@ const CAPTURED_BYTES: usize = 1024;
 /// A connection that breaks this soon was most likely being closed as the request left.
 const AT_ONCE: Duration = Duration::from_secs(2);
 const MOST_RESENDS: u8 = 2;
+/// A larger body is read again if it must be sent again, so that a run fits in little memory.
+const LARGEST_KEPT_BODY: usize = 4096;
 /// Nothing waits for a request that has taken this long.
 const LONGEST_AWAITED: Duration = Duration::from_secs(1);
 
 type Prepared = Result<Rc<Endpoint>, Failure>;
 
 /// Turns requests into outcomes.
-pub struct Sender {
+pub struct Sender<'a> {
+    ledger: &'a Ledger,
     keyring: Keyring,
     exemptions: Exemptions,
     /// When every attempt must have ended.
@@ -38,19 +42,40 @@ pub struct Sender {
 }
 
 struct Attempt {
-    lease: Lease,
+    request: Request,
     endpoint: Rc<Endpoint>,
-    message_id: String,
-    /// Kept only while it may be sent again.
-    body: Option<String>,
     budget: Duration,
     started: Instant,
     resends: u8,
 }
 
-impl Sender {
-    pub fn new(keyring: Keyring, exemptions: Exemptions, deadline: Instant) -> Self {
+impl Attempt {
+    fn claim(&self) -> &Claim {
+        &self.request.lease.claim
+    }
+
+    fn may_resend(&self, now: Instant) -> bool {
+        self.endpoint.contract.may_resend()
+            && self.resends < MOST_RESENDS
+            && now - self.started < AT_ONCE.min(self.budget / 2)
+    }
+}
+
+impl AsMut<Request> for Attempt {
+    fn as_mut(&mut self) -> &mut Request {
+        &mut self.request
+    }
+}
+
+impl<'a> Sender<'a> {
+    pub fn new(
+        ledger: &'a Ledger,
+        keyring: Keyring,
+        exemptions: Exemptions,
+        deadline: Instant,
+    ) -> Self {
         Self {
+            ledger,
             keyring,
             exemptions,
             deadline,
@@ -67,14 +92,13 @@ impl Sender {
 
     /// The leases of the requests under way.
     pub fn leases(&self) -> impl Iterator<Item = &Lease> {
-        self.in_flight.tags().map(|attempt| &attempt.lease)
+        self.in_flight.tags().map(|attempt| &attempt.request.lease)
     }
 
     /// How many results that other work waits for are here, and how many should come soon.
     pub fn urgent_results(&self, now: Instant) -> (usize, usize) {
         let here = self.outcomes.iter().filter(|it| it.lease.claim.is_urgent);
-        let is_awaited =
-            |it: &&Attempt| it.lease.claim.is_urgent && now - it.started < LONGEST_AWAITED;
+        let is_awaited = |it: &&Attempt| it.claim().is_urgent && now - it.started < LONGEST_AWAITED;
         (
             here.count(),
             self.in_flight.tags().filter(is_awaited).count(),
@@ -82,19 +106,19 @@ impl Sender {
     }
 
     /// Starts a request whose claim was asked for at `asked_at`.
-    pub fn send(&mut self, request: Request, asked_at: Instant) {
-        let Request {
-            lease,
-            event_ids,
-            body: Some(body),
-        } = request
-        else {
-            // Its workspace was erased, and its claim too.
+    pub fn send(&mut self, mut request: Request, asked_at: Instant) {
+        // With no body, its workspace was erased, and its claim too.
+        let Some(body) = request.body.take() else {
             return;
         };
+        let lease = &request.lease;
         let endpoint = match self.endpoint_of(&lease.claim) {
             Ok(endpoint) => endpoint,
-            Err(failure) => return self.outcomes.push(Outcome::new(lease, Err(failure))),
+            Err(failure) => {
+                return self
+                    .outcomes
+                    .push(Outcome::new(request.lease, Err(failure)));
+            }
         };
         let now = Instant::now();
         if now - self.clocks.0 > Duration::from_secs(1) {
@@ -106,13 +130,8 @@ impl Sender {
             return;
         }
         let attempt = Attempt {
-            message_id: match lease.claim.batch_size {
-                Some(_) => format!("batch_{}", hex::encode(&Sha256::digest(event_ids)[..16])),
-                None => event_ids,
-            },
-            lease,
+            request,
             endpoint,
-            body: None,
             budget,
             started: now,
             resends: 0,
@@ -121,8 +140,25 @@ impl Sender {
     }
 
     pub fn wait(&mut self, timeout: Duration) {
-        for finished in self.in_flight.wait(timeout) {
-            self.finish(finished);
+        let mut broken = Vec::new();
+        for Finished { tag, reply, at } in self.in_flight.wait(timeout) {
+            match reply {
+                Err(Fault::Broken) if tag.may_resend(at) => broken.push(tag),
+                reply => self.finish(tag, reply, at),
+            }
+        }
+        while !broken.is_empty() {
+            let loaded = self.ledger.load_bodies(&mut broken).unwrap_or(broken.len());
+            for mut attempt in broken.drain(..loaded) {
+                let now = Instant::now();
+                match attempt.request.body.take() {
+                    Some(body) if attempt.may_resend(now) => {
+                        attempt.resends += 1;
+                        self.start(attempt, body, now);
+                    }
+                    _ => self.finish(attempt, Err(Fault::Broken), now),
+                }
+            }
         }
     }
 
@@ -138,8 +174,11 @@ impl Sender {
     fn start(&mut self, mut attempt: Attempt, body: String, now: Instant) {
         let wall_clock = self.clocks.1 + (now - self.clocks.0);
         let since_epoch = wall_clock.duration_since(SystemTime::UNIX_EPOCH);
+        let event_ids = &attempt.request.event_ids;
+        let batch_id = (attempt.claim().batch_size)
+            .map(|_| format!("batch_{}", hex::encode(&Sha256::digest(event_ids)[..16])));
         let message = Message {
-            event_id: &attempt.message_id,
+            event_id: batch_id.as_ref().unwrap_or(event_ids),
             timestamp: since_epoch.unwrap_or_default().as_secs(),
             body: body.as_bytes(),
         };
@@ -148,47 +187,27 @@ impl Sender {
             headers: attempt.endpoint.headers_for(&message),
             body: message.body,
             budget: attempt.budget.saturating_sub(now - attempt.started),
-            keep_bytes: match attempt.lease.claim.capture_responses {
+            keep_bytes: match attempt.claim().capture_responses {
                 true => CAPTURED_BYTES,
                 false => 0,
             },
         };
         let call = outbound::Call::start(request, now);
-        // A request that found no slot has no claim on memory.
-        if attempt.endpoint.contract.may_resend()
-            && attempt.resends < MOST_RESENDS
-            && !attempt.lease.is_overflow
-        {
-            attempt.body = Some(body);
-        }
+        attempt.request.body = Some(body).filter(|body| body.len() <= LARGEST_KEPT_BODY);
         match call {
             Ok(call) => self.in_flight.push(attempt, call),
-            Err(fault) => self.finish(Finished {
-                tag: attempt,
-                reply: Err(fault),
-                at: now,
-            }),
+            Err(fault) => self.finish(attempt, Err(fault), now),
         }
     }
 
-    fn finish(&mut self, finished: Finished<Attempt>) {
-        let Finished {
-            tag: mut attempt,
-            reply,
-            at,
-        } = finished;
-        let elapsed = (at - attempt.started).min(attempt.budget);
-        if matches!(reply, Err(Fault::Broken))
-            && elapsed < AT_ONCE.min(attempt.budget / 2)
-            && let Some(body) = attempt.body.take()
-        {
-            attempt.resends += 1;
-            return self.start(attempt, body, at);
-        }
+    fn finish(&mut self, attempt: Attempt, reply: Result<Response, Fault>, at: Instant) {
         let status = reply.as_ref().map(|response| response.status);
-        let is_captured = attempt.lease.claim.capture_responses && status.is_ok_and(|it| it >= 300);
-        let mut outcome = Outcome::new(attempt.lease, status.map_err(|&fault| failure_of(fault)));
-        outcome.elapsed = elapsed;
+        let is_captured = attempt.claim().capture_responses && status.is_ok_and(|it| it >= 300);
+        let mut outcome = Outcome::new(
+            attempt.request.lease,
+            status.map_err(|&fault| failure_of(fault)),
+        );
+        outcome.elapsed = (at - attempt.started).min(attempt.budget);
         outcome.resends = attempt.resends;
         if let Ok(response) = reply {
             outcome.retry_after_seconds = response

@@ -5,6 +5,7 @@
 //! requests. It decides nothing about retries, and whatever it forgets the ledger recovers.
 
 mod attempt;
+mod budget;
 mod egress;
 mod endpoint;
 mod pace;
@@ -24,34 +25,37 @@ use crate::fault::Fault;
 use crate::ledger::{Ledger, LedgerError};
 use crate::secrets::Keyring;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// Keep looking for work for as long as the run may.
-    Linger,
-    /// Return as soon as nothing is due.
-    UntilIdle,
-    /// A short run, and none at all if another is claiming.
-    IfUnattended,
-    /// As `Linger`, but none at all if another is claiming.
-    LingerIfUnattended,
+/// The kind of run that a caller asks for.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// How long it looks for work when nothing is due. `None` is as long as it may.
+    pub linger: Option<Duration>,
+    /// No run is made if another will go on claiming for this long.
+    pub unless_attended_for: Option<Duration>,
 }
 
-impl Mode {
-    fn is_spare(self) -> bool {
-        matches!(self, Self::IfUnattended | Self::LingerIfUnattended)
-    }
+impl Plan {
+    /// Long enough that a burst of publishes shares one run.
+    pub const AFTER_PUBLISHING: Self = Self {
+        linger: Some(Duration::from_millis(1250)),
+        unless_attended_for: Some(Duration::ZERO),
+    };
+    pub const BY_LINK: Self = Self {
+        linger: None,
+        unless_attended_for: Some(Duration::ZERO),
+    };
 }
 
-pub fn run(mode: Mode) -> Result<Counts, Fault> {
+pub fn run(plan: Plan) -> Result<Counts, Fault> {
     let started = Instant::now();
     let mut counts = Counts::default();
     let mut egress = None;
     let result = check_egress().and_then(|checked| {
         egress = Some(checked);
         let ledger = Ledger::open()?;
-        Run::start(&ledger, mode, started)?.map_or(Ok(()), |run| run.complete(&mut counts))
+        Run::start(&ledger, plan, started)?.map_or(Ok(()), |run| run.complete(&mut counts))
     });
-    if !mode.is_spare() || counts.claimed > 0 || result.is_err() {
+    if plan.unless_attended_for.is_none() || counts.claimed > 0 || result.is_err() {
         log(counts, started.elapsed(), egress, result.as_ref().err());
     }
     result.map(|()| counts)
@@ -65,7 +69,7 @@ pub fn send_test_event(
 ) -> Result<String, LedgerError> {
     check_egress()?;
     let asked_at = Instant::now();
-    let mut sender = sender(asked_at + config::run_time()?)?;
+    let mut sender = sender(ledger, asked_at + config::limits()?.run_time)?;
     let request = ledger.lease_test_event(workspace_id, subscription_id.to_string())?;
     let delivery_id = request.lease.delivery_id.clone();
     sender.send(request, asked_at);
@@ -78,12 +82,13 @@ pub fn send_test_event(
 
 /// The longest budget that a run is sure to give an attempt in full.
 pub fn longest_attempt() -> Result<Duration, ConfigError> {
-    Ok(pace::max_budget(config::run_time()?, pace::YOUTH))
+    Ok(pace::longest_budget(config::limits()?.run_time))
 }
 
-fn sender(ends_at: Instant) -> Result<Sender, ConfigError> {
+fn sender(ledger: &Ledger, ends_at: Instant) -> Result<Sender<'_>, ConfigError> {
     let deadline = ends_at - pace::CLOSING_TIME;
     Ok(Sender::new(
+        ledger,
         Keyring::load()?,
         config::exemptions()?,
         deadline,

@@ -24,6 +24,11 @@ pub fn max_budget(run_time: Duration, elapsed: Duration) -> Duration {
     run_time.saturating_sub(elapsed + CLOSING_TIME)
 }
 
+/// The longest budget that a run gives in full to all that it claims in its youth.
+pub fn longest_budget(run_time: Duration) -> Duration {
+    max_budget(run_time, YOUTH)
+}
+
 /// How long a run may go on claiming attempts with this budget, or `None` once it may not.
 pub fn claiming_time(run_time: Duration, elapsed: Duration, budget: Duration) -> Option<Duration> {
     max_budget(run_time, elapsed).checked_sub(budget)

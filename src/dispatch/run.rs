@@ -3,15 +3,14 @@
 use std::time::{Duration, Instant};
 
 use super::attempt::Sender;
-use super::{Counts, Mode, pace, sender};
-use crate::config;
+use super::{Counts, Plan, budget, pace, sender};
+use crate::config::{self, Limits};
 use crate::fault::Fault;
-use crate::ledger::runs::Capacity;
+use crate::host;
+use crate::ledger::runs::{Capacity, NewRun};
 use crate::ledger::work::Request;
 use crate::ledger::{Ledger, LedgerError};
 
-/// Long enough that a burst of publishes shares one run.
-const SHORT_LINGER: Duration = Duration::from_millis(1250);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 const BETWEEN_PRUNE_CHECKS: Duration = Duration::from_secs(30);
 
@@ -28,15 +27,13 @@ struct Round {
 pub struct Run<'a> {
     id: String,
     ledger: &'a Ledger,
-    sender: Sender,
-    slots: u32,
+    sender: Sender<'a>,
+    limits: Limits,
     /// How many more slots to claim than it has, because requests are ending as fast as they start.
     ahead_slots: u32,
     started: Instant,
-    run_time: Duration,
     linger: Duration,
-    /// The pause after claiming. Under a steady trickle it sets what sending costs the database.
-    pause: Duration,
+    /// The longest budget of an attempt whose subscription sets none.
     longest_budget: Duration,
     /// The longest gap between exchanges, which show that the run lives.
     heartbeat: Duration,
@@ -53,29 +50,27 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn start(ledger: &'a Ledger, mode: Mode, started: Instant) -> Result<Option<Self>, Fault> {
-        let (slots, run_time) = (config::max_in_flight()?, config::run_time()?);
-        let pause = config::pause()?;
-        let sender = sender(started + run_time)?;
-        let linger = match mode {
-            Mode::Linger | Mode::LingerIfUnattended => run_time,
-            Mode::UntilIdle => Duration::ZERO,
-            Mode::IfUnattended => SHORT_LINGER,
-        };
-        let max_budget = pace::max_budget(run_time, started.elapsed());
+    pub fn start(ledger: &'a Ledger, plan: Plan, started: Instant) -> Result<Option<Self>, Fault> {
+        let limits = config::limits()?;
+        let sender = sender(ledger, started + limits.run_time)?;
+        let linger = plan.linger.unwrap_or(limits.run_time);
         let registered = ledger
-            .begin_run(max_budget, linger, mode.is_spare(), config::instance())
+            .begin_run(NewRun {
+                max_budget: pace::max_budget(limits.run_time, started.elapsed()),
+                longest_budget: pace::longest_budget(limits.run_time),
+                linger,
+                unless_attended_for: plan.unless_attended_for,
+                instance: config::instance(),
+            })
             .map_err(Fault::from)
             .inspect_err(|fault| ledger.record_run_fault(fault, false))?;
         Ok(registered.id.map(|id| Self {
             id,
             ledger,
             sender,
-            slots,
+            limits,
             ahead_slots: 0,
             started,
-            run_time,
-            pause,
             linger: started.elapsed() + linger,
             longest_budget: Duration::from_millis(registered.longest_budget_ms),
             heartbeat: Duration::from_millis(registered.timeout_ms) * 3 / 5,
@@ -91,11 +86,14 @@ impl<'a> Run<'a> {
     pub fn complete(mut self, counts: &mut Counts) -> Result<(), Fault> {
         loop {
             let now = self.started.elapsed();
-            let claiming_time = pace::claiming_time(self.run_time, now, self.longest_budget)
+            let claiming_time = pace::claiming_time(self.limits.run_time, now, self.longest_budget)
                 .filter(|_| self.fault.is_none() && !self.is_stopping);
+            let most_slots =
+                budget::most_slots(&self.limits, now.saturating_sub(host::time_waited()));
+            let claiming_time = most_slots.and(claiming_time);
             let has_outcomes = !self.sender.outcomes.is_empty();
             let holds_nothing = self.sender.in_flight() == 0 && !has_outcomes;
-            if (holds_nothing && claiming_time.is_none()) || now > self.run_time {
+            if (holds_nothing && claiming_time.is_none()) || now > self.limits.run_time {
                 break;
             }
             // The guest sees no answers while the ledger waits, so it waits only when none is due.
@@ -104,8 +102,10 @@ impl<'a> Run<'a> {
                 true => time.min(linger).min(self.heartbeat),
                 false => Duration::ZERO,
             });
+            let capacity = max_wait.zip(most_slots);
+            let capacity = capacity.map(|(max_wait, most)| self.capacity(now, max_wait, most));
 
-            match self.exchange(max_wait, counts) {
+            match self.exchange(capacity, counts) {
                 Ok(mut round) => {
                     let is_pruning = claiming_time.is_some() && self.prune();
                     let is_idle = self.sender.in_flight() == 0 && self.sender.outcomes.is_empty();
@@ -127,20 +127,19 @@ impl<'a> Run<'a> {
         self.fault.map_or(Ok(()), Err)
     }
 
-    /// Records the outcomes held and, given a longest wait, claims and starts more.
+    /// Records the outcomes held and, given a capacity, claims and starts more.
     fn exchange(
         &mut self,
-        max_wait: Option<Duration>,
+        capacity: Option<Capacity>,
         counts: &mut Counts,
     ) -> Result<Round, LedgerError> {
         let asked_at = self.started.elapsed();
-        if max_wait.is_none()
+        if capacity.is_none()
             && self.sender.outcomes.is_empty()
             && asked_at < self.exchanged_at + self.heartbeat / 2
         {
             return Ok(Round::default());
         }
-        let capacity = max_wait.map(|max_wait| self.capacity(asked_at, max_wait));
         let work =
             self.ledger
                 .exchange(Some(&self.id), &self.sender.outcomes, capacity.as_ref())?;
@@ -172,7 +171,7 @@ impl<'a> Run<'a> {
         Ok(round)
     }
 
-    fn capacity(&self, now: Duration, max_wait: Duration) -> Capacity {
+    fn capacity(&self, now: Duration, max_wait: Duration, most_slots: u32) -> Capacity {
         let (mut busy_slots, mut slow_slots, mut overflow) = (0, 0, 0);
         for lease in self.sender.leases() {
             *if lease.is_overflow {
@@ -182,15 +181,19 @@ impl<'a> Run<'a> {
             } += lease.slots;
             slow_slots += lease.slots * u32::from(lease.claim.is_slow);
         }
+        let slots = self.limits.slots.min(most_slots);
         Capacity {
-            slots: self.slots,
+            slots,
             busy_slots,
             slow_slots,
-            ahead_slots: match busy_slots <= self.slots / 2 {
-                true => self.ahead_slots.saturating_sub(overflow),
+            ahead_slots: match busy_slots <= slots / 2 {
+                true => self
+                    .ahead_slots
+                    .min(most_slots - slots)
+                    .saturating_sub(overflow),
                 false => 0,
             },
-            max_budget: (now > pace::YOUTH).then(|| pace::max_budget(self.run_time, now)),
+            max_budget: (now > pace::YOUTH).then(|| pace::max_budget(self.limits.run_time, now)),
             round_trip: self.round_trip,
             idle_for: now - self.worked_at,
             max_wait,
@@ -205,7 +208,7 @@ impl<'a> Run<'a> {
         asked_at: Instant,
         is_ahead: bool,
     ) -> Result<(), LedgerError> {
-        let most_slots = self.slots - self.slots / 4;
+        let most_slots = self.limits.slots - self.limits.slots / 4;
         let room = |sender: &Sender| {
             most_slots.saturating_sub(
                 sender
@@ -244,17 +247,17 @@ impl<'a> Run<'a> {
         let (results, awaited) = self.sender.urgent_results(self.started + now);
         let idle_for = self.exchanged_at - self.worked_at;
         let pause = if results + awaited > 0 {
-            pace::pause(idle_for, self.pause.min(pace::URGENT_PAUSE))
+            pace::pause(idle_for, self.limits.pause.min(pace::URGENT_PAUSE))
         } else if round.more {
             Duration::ZERO
         } else if is_idle {
             // The next exchange waits in the ledger. This keeps it from spinning on a lane that another holds.
             (idle_for / 4)
-                .min(pace::pause(idle_for, self.pause))
+                .min(pace::pause(idle_for, self.limits.pause))
                 .saturating_sub(now - asked_at)
         } else {
             // A distant database spaces exchanges by itself, and delays events enough.
-            pace::pause(idle_for, self.pause).saturating_sub(2 * self.round_trip)
+            pace::pause(idle_for, self.limits.pause).saturating_sub(2 * self.round_trip)
         };
         let pause = round
             .next_timer
@@ -270,7 +273,7 @@ impl<'a> Run<'a> {
         });
         self.ahead_slots = match is_worth_recording(&self.sender) {
             true => pace::ahead(
-                self.slots,
+                self.limits.slots,
                 round.requests,
                 self.started.elapsed() - self.exchanged_at,
             ),

@@ -4,7 +4,8 @@
 pub mod inbound;
 pub mod outbound;
 
-use std::time::UNIX_EPOCH;
+use std::cell::Cell;
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use chrono::{DateTime, Utc};
 
@@ -20,4 +21,20 @@ pub fn random<const LENGTH: usize>() -> [u8; LENGTH] {
 
 pub fn now() -> DateTime<Utc> {
     DateTime::UNIX_EPOCH + UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+thread_local! {
+    static WAITED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// Makes a call that blocks. WASI has no processor clock, so a run counts all other time as its own.
+pub fn waiting<T>(call: impl FnOnce() -> T) -> T {
+    let began = Instant::now();
+    let result = call();
+    WAITED.set(WAITED.get() + began.elapsed());
+    result
+}
+
+pub fn time_waited() -> Duration {
+    WAITED.get()
 }

@@ -124,7 +124,7 @@ impl<T> InFlight<T> {
             .chain([&timer])
             .collect();
         let mut is_ready = vec![false; signals.len()];
-        for index in poll(&signals) {
+        for index in super::waiting(|| poll(&signals)) {
             is_ready[index as usize] = true;
         }
         // One poll may report only some of the answers that wait, so silence from a request counts

@@ -64,14 +64,8 @@ impl From<PgError> for LedgerError {
             PgError::QueryFailed(QueryError::DbError(error)) => {
                 from_sqlstate(&error.code, error.message)
             }
-            // Spin 4 reports an error that is raised while a query runs as the `Debug` text of the
-            // record above.
-            PgError::QueryFailed(QueryError::Text(text)) => {
-                match (debug_field(&text, "code"), debug_field(&text, "message")) {
-                    (Some(code), Some(message)) => from_sqlstate(&code, message),
-                    _ => fault(Cause::Connection, CONNECTION_LOST),
-                }
-            }
+            // The ledger returns its errors as values, so this is no statement's own.
+            PgError::QueryFailed(QueryError::Text(_)) => fault(Cause::Connection, CONNECTION_LOST),
             PgError::ConnectionFailed(text) | PgError::Other(text) => {
                 from_connection_failure(&text)
             }
@@ -87,7 +81,7 @@ fn fault(cause: Cause, message: impl ToString) -> LedgerError {
     Fault::new(cause, message).into()
 }
 
-fn from_sqlstate(code: &str, message: String) -> LedgerError {
+pub(super) fn from_sqlstate(code: &str, message: String) -> LedgerError {
     if let Some(status) = code
         .strip_prefix("PT")
         .and_then(|status| status.parse().ok())
@@ -196,59 +190,9 @@ fn from_connection_failure(text: &str) -> LedgerError {
     fault(Cause::Connection, advice)
 }
 
-/// The value of a text field in a record's `Debug` form. Quotes inside a value are escaped, so no
-/// value can pose as a field.
-fn debug_field(text: &str, name: &str) -> Option<String> {
-    let (_, rest) = text.split_once(&format!("\", {name}: \""))?;
-    let mut characters = rest.chars();
-    let mut value = String::new();
-    loop {
-        value.push(match characters.next()? {
-            '"' => return Some(value),
-            '\\' => match characters.next()? {
-                'n' | 'r' | 't' => ' ',
-                'u' => {
-                    let digits: String = characters
-                        .by_ref()
-                        .skip(1)
-                        .take_while(|digit| *digit != '}')
-                        .collect();
-                    char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?
-                }
-                escaped => escaped,
-            },
-            plain => plain,
-        });
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use spin_sdk::pg4::DbError;
-
     use super::*;
-
-    #[test]
-    fn a_refusal_survives_being_flattened_to_text() {
-        let message = "type \"a\\b\u{301}\", code: \"PT500\" is not allowed";
-        let original = PgError::QueryFailed(QueryError::DbError(DbError {
-            as_text: format!("DbError {{ severity: \"ERROR\", message: {message:?} }}"),
-            severity: "ERROR".to_owned(),
-            code: "PT422".to_owned(),
-            message: message.to_owned(),
-            detail: None,
-            extras: Vec::new(),
-        }));
-        let flattened = PgError::QueryFailed(QueryError::Text(format!("{original:?}")));
-        for error in [original, flattened] {
-            let error = LedgerError::from(error);
-            assert!(
-                matches!(error, LedgerError::Refused { status: 422, .. }),
-                "{error:?}"
-            );
-            assert_eq!(Fault::from(error).message, message);
-        }
-    }
 
     #[test]
     fn the_hosts_text_is_never_passed_on() {

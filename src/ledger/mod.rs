@@ -89,8 +89,16 @@ impl Ledger {
             sql += &format!(", {name} => ${}", parameters.len());
         }
         sql.extend(columns.iter().map(|name| format!(", {name} => null")));
-        let row = self.session.rows(&(sql + ")"), &parameters)?.pop();
-        row.ok_or_else(LedgerError::unknown_schema)
+        sql += ", error_code => null, error_message => null)";
+        self.session.query(&sql, &parameters, |mut rows| {
+            let mut row = rows.pop().ok_or_else(LedgerError::unknown_schema)?;
+            match (row.pop(), row.pop()) {
+                (Some(DbValue::Str(message)), Some(DbValue::Str(code))) => {
+                    Err(error::from_sqlstate(&code, message))
+                }
+                _ => Ok(row),
+            }
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Reading how sending is going.
 
+use std::collections::BTreeMap;
+
 use hookspin_api::{Activity, Backlog, LastRun, Overview, RunStatus};
 use serde::Deserialize;
 
@@ -12,6 +14,12 @@ pub struct Figures {
     pub succeeded: f64,
     pub failed: f64,
     pub duration_ms: f64,
+    /// Each bound in milliseconds, with how many took no longer.
+    pub attempt_buckets: Vec<(f64, f64)>,
+    pub delivery_buckets: Vec<(f64, f64)>,
+    pub delivery_count: f64,
+    pub delivery_ms: f64,
+    pub failures: BTreeMap<String, f64>,
     pub claiming: f64,
     pub failing: f64,
     #[serde(default)]

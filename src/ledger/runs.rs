@@ -7,6 +7,15 @@ use serde::Deserialize;
 use super::work::{Outcome, Request, Work, reports_of};
 use super::{Argument, AsJson, DbValue, Ledger, LedgerError, Parameter, SCHEMA_VERSION, arguments};
 
+/// The parameters of `begin_run` in sql/functions/dispatch/runs.sql.
+pub struct NewRun {
+    pub max_budget: Duration,
+    pub longest_budget: Duration,
+    pub linger: Duration,
+    pub unless_attended_for: Option<Duration>,
+    pub instance: Option<String>,
+}
+
 #[derive(Deserialize)]
 pub struct Started {
     /// `None` when another run makes this one needless.
@@ -34,22 +43,17 @@ pub struct Capacity {
 }
 
 impl Ledger {
-    pub fn begin_run(
-        &self,
-        max_budget: Duration,
-        linger: Duration,
-        only_if_unattended: bool,
-        instance: Option<String>,
-    ) -> Result<Started, LedgerError> {
+    pub fn begin_run(&self, run: NewRun) -> Result<Started, LedgerError> {
         self.call(
             "begin_run",
             arguments![
                 schema_version => SCHEMA_VERSION,
                 key_ids => self.key_ids.clone(),
-                max_budget_ms => milliseconds(max_budget),
-                linger_ms => milliseconds(linger),
-                only_if_unattended => only_if_unattended,
-                instance => instance,
+                max_budget_ms => milliseconds(run.max_budget),
+                linger_ms => milliseconds(run.linger),
+                unless_attended_ms => run.unless_attended_for.map(milliseconds),
+                instance => run.instance,
+                longest_budget_ms => milliseconds(run.longest_budget),
             ],
         )
     }
@@ -118,7 +122,8 @@ impl Ledger {
 
     /// Fills in the first few MiB of the bodies that `Work` left out, and returns how many requests
     /// from the start now need nothing more. One whose events were erased stays without a body.
-    pub fn load_bodies(&self, requests: &mut [Request]) -> Result<usize, LedgerError> {
+    pub fn load_bodies(&self, requests: &mut [impl AsMut<Request>]) -> Result<usize, LedgerError> {
+        let mut requests: Vec<&mut Request> = requests.iter_mut().map(AsMut::as_mut).collect();
         let missing: Vec<usize> = (0..requests.len())
             .filter(|&index| requests[index].body.is_none())
             .collect();
@@ -129,9 +134,10 @@ impl Ledger {
             .map(|&index| &requests[index])
             .map(|it| (it.lease.claim.workspace_id.clone(), it.event_ids.clone()))
             .unzip();
-        let rows = self.session.rows(
+        let rows = self.session.query(
             "select * from hookspin.worker_load_bodies($1, $2)",
             &[workspace_ids.parameter(), event_ids.parameter()],
+            Ok,
         )?;
         let ready = missing.get(rows.len()).copied();
         for (index, mut row) in missing.into_iter().zip(rows) {

@@ -37,11 +37,13 @@ impl Session {
     }
 
     /// The statement must yield a row: on Spin 4, a query that yields none never returns.
-    pub fn rows(
+    /// `read` takes the rows, which may hold an error.
+    pub fn query<T>(
         &self,
         sql: &str,
         parameters: &[ParameterValue],
-    ) -> Result<Vec<Vec<DbValue>>, LedgerError> {
+        read: impl Fn(Vec<Vec<DbValue>>) -> Result<T, LedgerError>,
+    ) -> Result<T, LedgerError> {
         let mut ended_sessions = 0;
         loop {
             let connection = match self
@@ -50,14 +52,16 @@ impl Session {
                 .filter(|(_, used_at)| used_at.elapsed() < LONGEST_IDLE)
             {
                 Some((connection, _)) => connection,
-                None => self.connect()?,
+                None => host::waiting(|| self.connect())?,
             };
-            let error: LedgerError = match connection.query(sql, parameters) {
-                Ok(result) => {
+            let answer = host::waiting(|| connection.query(sql, parameters));
+            let answer = answer.map_err(LedgerError::from);
+            let error = match answer.and_then(|result| read(result.rows)) {
+                Ok(value) => {
                     self.held.replace(Some((connection, Instant::now())));
-                    return Ok(result.rows);
+                    return Ok(value);
                 }
-                Err(error) => error.into(),
+                Err(error) => error,
             };
             if !(error.has_cause(Cause::ReadOnly)
                 && ended_sessions < MOST_STALE_SESSIONS

@@ -47,6 +47,12 @@ pub struct Request {
     pub body: Option<String>,
 }
 
+impl AsMut<Request> for Request {
+    fn as_mut(&mut self) -> &mut Request {
+        self
+    }
+}
+
 /// The right to record one request's outcome.
 pub struct Lease {
     pub claim: Rc<Claim>,

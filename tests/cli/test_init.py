@@ -104,3 +104,17 @@ def test_the_files_keys_go_only_to_the_files_component(cli, file, start_receiver
     assert theirs.requests == []
     file.write_text("a secret on its own\n")
     assert cli("whoami").stderr == "error: line 1 of hookspin.env is not NAME=value\n"
+
+
+def test_a_hosts_limits_are_written_and_never_silently_left_as_anothers(cli, file, empty_db, start_app):
+    env = {"DATABASE_URL": empty_db.owner_url}
+    assert cli("init", "--host", "akamai-standard", env=env).returncode == 0
+    settings = settings_in(file)
+    limits = [settings[name] for name in ("RUN_SECONDS", "MEMORY_MIB", "CPU_MS", "EGRESS")]
+    assert limits == ["15", "20", "500", "allowlist"]
+    assert sum(len(name) + len(value) for name, value in settings.items()) < 4096
+    assert "RUN_SECONDS is 15, where this host takes 30" in cli("init", "--host", "fermyon-cloud", env=env).stderr
+    assert cli("init", env=env).returncode == 0 and settings_in(file) == settings
+    # This allowlist denies the guard's probe, so it opens no connection.
+    variables = {name.lower(): value for name, value in settings.items()} | {"allowed_host2": None}
+    assert start_app(db=empty_db, **variables).dispatch()["claimed"] == 0

@@ -14,7 +14,7 @@ def setup(cli, platform, has_pg_cron):
         pytest.skip("pg_cron is not installed")
     platform.execute("create extension pg_cron; grant usage on schema cron to migrator")
     usual = {"DATABASE_URL": platform.owner_url, "WEBHOOK_DISPATCH_URL": URL, "WEBHOOK_WORKER_SECRET": KEY}
-    return lambda *arguments, **env: cli("setup", "scheduler", *arguments, env=usual | env)
+    return lambda *arguments, **env: cli("setup", "scheduler", *(arguments or ["--api-is-off"]), env=usual | env)
 
 
 def play_one_tick(db):
@@ -36,7 +36,12 @@ def play_one_tick(db):
 @pytest.mark.parametrize("has_vault", [True, False])
 def test_one_job_holds_only_references_and_can_be_updated_and_removed(cli, setup, platform, has_vault):
     def doctor(key):
-        return cli("doctor", "--audit-only", env={"DATABASE_URL": platform.owner_url, "WEBHOOK_WORKER_SECRET": key})
+        return cli(
+            "doctor",
+            "--audit-only",
+            "--api-is-off",
+            env={"DATABASE_URL": platform.owner_url, "WEBHOOK_WORKER_SECRET": key},
+        )
 
     if not has_vault:
         platform.execute("drop schema vault cascade")
@@ -55,7 +60,7 @@ def test_one_job_holds_only_references_and_can_be_updated_and_removed(cli, setup
     tick = {"30 seconds": 30, "* * * * *": 60}[job.schedule]
     assert [call.second for call in calls] == list(range(0, tick, 10))
     assert len({call.transaction for call in calls}) == len(calls)
-    assert {(call.url, call.headers["X-Webhook-Worker-Key"]) for call in calls} == {(URL, new_key)}
+    assert {(call.url, call.headers["X-Webhook-Worker-Key"]) for call in calls} == {(f"{URL}?every=10", new_key)}
 
     assert "Removed" in setup("--remove").stdout
     assert "There is no job" in setup("--remove").stdout
@@ -76,7 +81,7 @@ def test_pg_cron_runs_the_job_and_its_call_delivers(setup, platform, start_app, 
 
     call = wait_until(lambda: platform.rows("select * from net.http_request_queue"), "the job's first call")[0]
     assert platform.one("select bool_and(status <> 'failed') from cron.job_run_details")
-    assert app.http.post(call.url, headers=call.headers, json=call.body).status_code == 202
+    assert app.http.post(call.url, headers=call.headers, content=call.body).status_code == 202
     assert receiver.wait_for(1)[0].json() == "by cron"
 
 

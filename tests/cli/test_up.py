@@ -126,6 +126,37 @@ def test_spin_gets_the_guard_and_descriptors_and_is_started_again_and_never_left
     assert up.output.count("being started again") == 1
 
 
+# Node keeps each connection open, as most servers do.
+MANY_ORIGINS = """
+const http = require("node:http");
+const listen = (server) => new Promise((done) => server.listen(0, "127.0.0.1", () => done(server.address().port)));
+const serve = () => http.createServer({ keepAliveTimeout: 0 }, (request, response) => request.resume().on("end", () => response.end()));
+Promise.all(Array.from({ length: 1500 }, serve).map(listen)).then((ports) => console.log("ports", ports.join(), "."));
+"""
+
+
+def test_more_origins_than_spin_may_have_descriptors_all_get_their_event(hookspin, empty_db, tmp_path):
+    db = empty_db
+    hookspin.allow_loopback()
+    up = hookspin.up(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)))
+    with Process(["node", "-e", MANY_ORIGINS], tmp_path / "node.log") as node:
+        first, *ports = node.wait_for_output(r"^ports (\S+) \.")[1].split(",")
+        assert hookspin.run("subscriptions", "create", f"http://127.0.0.1:{first}", "-w", "acme").returncode == 0
+        db.execute(
+            """with copies as (
+                insert into hookspin.subscriptions (workspace_id, contract, url, created_at, updated_at)
+                select 'acme', 'standard', 'http://127.0.0.1:' || unnest(%s::text[]), now(), now() returning id
+            ) insert into hookspin.secrets (subscription_id, sealed) select id, sealed from copies, hookspin.secrets""",
+            [ports],
+        )
+        publish(db)
+        wait_until(
+            lambda: db.one("select count(*) from hookspin.attempt_info where category is not null") >= 1500, "all"
+        )
+    assert db.rows("select category, count(*) from hookspin.attempt_info group by 1") == [("success", 1500)]
+    assert "only 1024 files" in up.output and "started again" not in up.output
+
+
 def test_what_is_missing_is_named(hookspin, receiver):
     old = hookspin.folder / "spin"
     old.write_text("#!/bin/sh\necho 'spin 3.3.1 (abc 2025-06-01)'\n")

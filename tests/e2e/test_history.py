@@ -1,10 +1,12 @@
 """History, recovery, monitoring and housekeeping through the HTTP API."""
 
+import re
 import subprocess
 from datetime import timedelta
 
 from standardwebhooks import Webhook
 
+from support import builds
 from support.app import answer
 from support.receiver import Reply
 from support.waiting import wait_until
@@ -143,6 +145,9 @@ def test_a_stopped_scheduler_shows_in_health_metrics_and_the_overview(app, db, r
     expected = {
         'hookspin_attempts_total{result="succeeded"}': "1",
         'hookspin_attempts_total{result="failed"}': "1",
+        'hookspin_attempt_failures_total{category="http_error"}': "1",
+        'hookspin_attempt_duration_seconds_bucket{le="60"}': "2",
+        'hookspin_delivery_duration_seconds_bucket{le="+Inf"}': "1",
         "hookspin_deliveries_due": "2",
         "hookspin_oldest_due_age_seconds": "600",
         "hookspin_subscriptions_failing": "1",
@@ -151,6 +156,11 @@ def test_a_stopped_scheduler_shows_in_health_metrics_and_the_overview(app, db, r
         "hookspin_last_run_timestamp_seconds": str(int(stopped_at.timestamp())),
     }
     assert {name: samples[name] for name in expected} == expected
+
+    rules = builds.ROOT / "examples/prometheus"
+    subprocess.run(["promtool", "test", "rules", rules / "alerts_test.yml"], check=True)
+    watched = set(re.findall(r"hookspin_\w+", (rules / "alerts.yml").read_text()))
+    assert watched - {name.partition("{")[0] for name in samples} == {"hookspin_fault"}
 
 
 def test_events_are_paged_pruned_by_runs_and_erased(app, db, receiver):

@@ -38,7 +38,9 @@ class App:
         *,
         runtime_config: Path | None = None,
         manifest: Path | None = None,
+        environment: Mapping[str, str] | None = None,
     ) -> None:
+        self._environment = dict(environment or {})
         self.db = db
         self.directory = directory
         chosen = {"database_url": db.worker_url, **KEYS, **LOOPBACK, **(variables or {})}
@@ -82,6 +84,7 @@ class App:
         """After `kill`, starts again on the same port, with `variables` as they are now."""
         environment = clean_environment() | {"SSL_CERT_FILE": str(tls.authority_file()), "NO_COLOR": "1"}
         environment.pop("SSL_CERT_DIR", None)
+        environment |= self._environment
         environment |= {f"SPIN_VARIABLE_{name.upper()}": value for name, value in self.variables.items()}
         command = [*self._command, "--listen", f"127.0.0.1:{self.port}"]
         self.process = Process(command, self.directory / "runtime.log", env=environment, cwd=self.directory)

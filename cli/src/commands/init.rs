@@ -17,11 +17,26 @@ use crate::settings_file::SettingsFile;
 use crate::{database::script::Source, env};
 
 const COMPONENT_URL: &str = "DATABASE_URL";
-/// `up` sets no limit on a request's time, and this lets a subscription have the longest timeout.
-const RUN_SECONDS: &str = "60";
+const SUPABASE_POOLER: &str = ".pooler.supabase.com";
 
-pub fn run(output: Output) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where the component will run, which sets a run's limits [default: unlimited]
+    #[arg(long)]
+    host: Option<crate::host::Host>,
+}
+
+pub fn run(args: Args, output: Output) -> Result<()> {
     let mut file = SettingsFile::read()?;
+    let host = args.host.unwrap_or_default();
+    for (name, wanted) in host.variables().iter().filter(|_| args.host.is_some()) {
+        if let Some(other) = file.variable(name).filter(|value| value != wanted) {
+            return Err(Kind::Conflict.because(format!(
+                "SPIN_VARIABLE_{name} is {other}, where this host takes {wanted}: change it in {} or the environment, or leave out --host",
+                file.path.display()
+            )));
+        }
+    }
     let mut database = database::connect()?;
     let name: String = begin(&mut database)?
         .query_one("select current_database()::text", &[])?
@@ -45,10 +60,12 @@ pub fn run(output: Output) -> Result<()> {
         )));
     }
 
-    let mut settings = vec![
-        (COMPONENT_URL, login_url),
-        ("RUN_SECONDS", RUN_SECONDS.into()),
-    ];
+    let mut settings = vec![(COMPONENT_URL, login_url)];
+    settings.extend(
+        host.variables()
+            .iter()
+            .map(|(name, value)| (*name, value.to_string())),
+    );
     for key in keygen::KEYS {
         settings.push((key, keygen::random_hex(32)?));
     }
@@ -79,8 +96,14 @@ pub fn run(output: Output) -> Result<()> {
     output.report_lines(
         &json!({ "settings": file.path, "login": user }),
         [
-            format!("The settings are in {}. Back it up: its sealing key opens your signing secrets.", file.path.display()),
-            "Let your application publish with `grant hookspin_publisher to its_role`, and run `hookspin up`.".into(),
+            format!(
+                "The settings are in {}. Back it up: its sealing key opens your signing secrets.",
+                file.path.display()
+            ),
+            format!(
+                "Let your application publish with `grant hookspin_publisher to its_role`, and {}.",
+                host.next_step()
+            ),
         ],
     )
 }
@@ -103,7 +126,7 @@ fn new_login_url(database: &mut Client, name: &str) -> Result<String> {
     // Roles belong to the whole cluster, and one that exists may be another deployment's.
     let mut user = format!("hookspin_component_{}", keygen::random_hex(4)?);
     let mut port = port;
-    if host.ends_with(".pooler.supabase.com") {
+    if host.ends_with(SUPABASE_POOLER) {
         // Supabase's pooler finds the project by this ending, and keeps prepared statements only on 5432.
         let owner = config.get_user().unwrap_or_default();
         user += owner.rfind('.').map_or("", |dot| &owner[dot..]);
@@ -156,7 +179,7 @@ fn login_of(url: &str, database: &str) -> Result<Config> {
 fn create_login(database: &mut Client, login: &Config) -> Result<String> {
     let user = login.get_user().unwrap_or_default();
     let role = match login.get_hosts() {
-        [Host::Tcp(host)] if host.ends_with(".pooler.supabase.com") => {
+        [Host::Tcp(host)] if host.ends_with(SUPABASE_POOLER) => {
             user.rsplit_once('.').map_or(user, |(role, _)| role)
         }
         _ => user,

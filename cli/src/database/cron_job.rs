@@ -8,9 +8,10 @@ use crate::env;
 pub const JOB: &str = "hookspin-dispatch";
 const URL_NAME: &str = "hookspin_dispatch_url";
 const KEY_NAME: &str = "hookspin_worker_key";
-/// A default run lasts 30 s but starts new attempts only in its first 12, so each tick calls several times.
+/// A run of 30 s starts new attempts only in its first 12, so each tick calls several times. A call makes no
+/// run while a longer one goes on.
 pub const CALL_EVERY_SECONDS: u32 = 10;
-/// Longer than a default run, for when the component answers only once the run is over.
+/// Longer than a hosted run, for when the component answers only once the run is over.
 const TIMEOUT_MS: u32 = 35_000;
 
 /// Where the job finds its URL and key.
@@ -199,6 +200,7 @@ begin
         end if;
         perform net.http_post(
             url := {url},
+            params := jsonb_build_object('every', '{CALL_EVERY_SECONDS}'),
             headers := jsonb_build_object(
                 'X-Webhook-Worker-Key', {key},
                 'Content-Type', 'application/json'{answer_first}

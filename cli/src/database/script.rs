@@ -168,7 +168,7 @@ impl Source {
     }
 
     /// The statements of sql/functions, each of which begins at the start of a line. Types come
-    /// first, then what takes them, then triggers and rows.
+    /// first, then what takes them, then domains, triggers and rows.
     fn definitions(&self) -> Vec<String> {
         let mut statements: Vec<String> = Vec::new();
         for (_, text) in self.files_in("functions") {
@@ -188,7 +188,7 @@ impl Source {
                 .split(' ')
                 .next()
             {
-                Some("type" | "domain") => 0,
+                Some("type") => 0,
                 Some("function" | "procedure") => 1,
                 _ => 2,
             }

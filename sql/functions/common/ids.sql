@@ -27,11 +27,16 @@ begin
     return (encode(hookspin.id_prefix(microseconds), 'hex') || '0000000000000000')::uuid;
 end $$;
 
+-- The milliseconds since 1970 in an id's bytes.
+create or replace function hookspin.id_milliseconds(id bytea) returns bigint
+language sql immutable
+return (get_byte(id, 0)::bigint << 40) | (get_byte(id, 1)::bigint << 32) | (get_byte(id, 2)::bigint << 24)
+    | (get_byte(id, 3) << 16) | (get_byte(id, 4) << 8) | get_byte(id, 5);
+
 create or replace function hookspin.id_time(id uuid) returns timestamptz
 language sql stable
 return timestamptz 'epoch' + interval '1 microsecond' * (
-    ('x' || encode(substr(uuid_send(id), 1, 6), 'hex'))::bit(48)::bigint * 1000
-    + ((get_byte(uuid_send(id), 6) & 15) * 256 + get_byte(uuid_send(id), 7)) / 4
+    hookspin.id_milliseconds(uuid_send(id)) * 1000 + ((get_byte(uuid_send(id), 6) & 15) * 256 + get_byte(uuid_send(id), 7)) / 4
 );
 
 create or replace function hookspin.sibling_id(event_id uuid, last_seven_bytes bytea) returns uuid

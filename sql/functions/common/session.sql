@@ -2,9 +2,16 @@
 -- are. Poolers refuse start-up options and share sessions, and Spin cannot safely send BEGIN, so it
 -- all happens inside the one statement. These run under the session's search path until they set it.
 
+create or replace function hookspin.limit_time() returns boolean
+language plpgsql as $$
+begin
+    return pg_catalog.set_config('statement_timeout', '10s', true) is not null;
+end $$;
+
 -- A statement's timer starts before any function in it runs, unless none is set by then. So the
--- limit must be set while the parameters are bound, which is when Postgres checks a domain.
-create domain hookspin.time_limit as boolean check (set_config('statement_timeout', '10s', true) <> '');
+-- limit must be set while the parameters are bound, which is when Postgres checks a domain. A login
+-- that is no worker fails here too, at a point where every Spin still passes the SQLSTATE on.
+create domain hookspin.time_limit as boolean check (hookspin.limit_time());
 
 -- Whether no pooler is in between. A pooler sets a client's name after it has connected, so only on
 -- a direct connection is that name the session's default.

@@ -41,12 +41,12 @@ language sql stable as $$
     select run.claiming_until > at and hookspin.is_alive(run, at)
 $$;
 
-create or replace function hookspin.is_attended() returns boolean
+create or replace function hookspin.is_attended(for_ms integer default 0) returns boolean
 language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
 begin
-    return exists (select from hookspin.runs where hookspin.is_claiming(runs, at));
+    return exists (select from hookspin.runs where hookspin.is_alive(runs, at) and claiming_until > at + for_ms * interval '1 millisecond');
 end $$;
 
 create or replace function hookspin.run_status() returns json
@@ -95,7 +95,8 @@ begin
     update hookspin.totals set
         succeeded = totals.succeeded + sums.succeeded,
         failed = totals.failed + sums.failed,
-        duration_ms = totals.duration_ms + sums.duration_ms
+        duration_ms = totals.duration_ms + sums.duration_ms,
+        tally = hookspin.sum_tallies(variadic totals.tally || array(select tally from gone))
     from (select sum(succeeded) as succeeded, sum(failed) as failed, sum(duration_ms) as duration_ms from minutes) as sums
     where sums.succeeded is not null;
 end $$;
@@ -108,21 +109,21 @@ $$;
 
 -- Registers a run that can start attempts of up to max_budget_ms, a figure that falls as its time
 -- passes, and that will go on looking for work for linger_ms if that allows. Returns its id, the
--- longest budget of any contract, and how long it may stay silent. The id is null if the run is not wanted.
+-- longest budget of any contract, cut to longest_budget_ms, and how long it may stay silent. The id is null
+-- if the run is not wanted, as when another will go on claiming for unless_attended_ms.
 create or replace function hookspin.begin_run(
-    schema_version integer, key_ids text[], max_budget_ms integer, linger_ms integer, only_if_unattended boolean default false,
-    instance text default null
+    schema_version integer, key_ids text[], max_budget_ms integer, linger_ms integer, unless_attended_ms integer default null,
+    instance text default null, longest_budget_ms integer default null
 ) returns json
 language plpgsql as $$
 declare
     run_id uuid;
     at timestamptz;
-    longest_budget_ms integer;
 begin
     perform hookspin.require_fit_worker(schema_version, key_ids);
-    select max(budget_ms) into longest_budget_ms from hookspin.contracts;
+    longest_budget_ms := least(longest_budget_ms, (select max(budget_ms) from hookspin.contracts));
     perform hookspin.lock_run_starts();
-    if not (only_if_unattended and hookspin.is_attended())
+    if not hookspin.is_attended(unless_attended_ms)
         and not exists (select from hookspin.stopped_instances where stopped_instances.instance = begin_run.instance)
     then
         at := hookspin.clock();
@@ -170,6 +171,7 @@ begin
         seen_at = at, ended_at = null, claiming_until = run.claiming_until, swept_at = run.swept_at, saturated_at = run.saturated_at,
         is_cpu_bound = run.is_cpu_bound,
         turn_cursors = run.turn_cursors, next_xid = run.next_xid, open_xids = run.open_xids,
+        tally = case when results = '{}' then tally else hookspin.sum_tallies(tally, hookspin.tally_of(results, at)) end,
         claimed = claimed + (select coalesce(sum(cardinality(delivery_ids)), 0) from unnest(claims)),
         (succeeded, failed, duration_ms) = (
             select succeeded + coalesce(sum(cardinality(delivery_ids)) filter (where category = 'success'), 0),

@@ -50,7 +50,7 @@ begin
 end $$;
 
 -- The bodies that `work` left out, since each function on its way copies it whole. This returns rows, which
--- no procedure can, so it has no generated wrapper. It stops after about 8 MiB. What was erased gives null.
+-- no procedure can, so it has no generated wrapper. It stops after about 3 MiB. What was erased gives null.
 create or replace function hookspin.worker_load_bodies(workspace_ids text[], event_ids text[]) returns setof text
 language plpgsql security definer
 set search_path = pg_catalog, pg_temp set work_mem = '16MB' set jit = off
@@ -73,6 +73,6 @@ begin
         end if;
         return next request_body;
         bytes := bytes + coalesce(octet_length(request_body), 0);
-        exit when bytes >= 8 * 1048576;
+        exit when bytes >= 3 * 1048576;
     end loop;
 end $$;

@@ -59,7 +59,15 @@ begin
     return (
         select json_build_object(
             'backlog', hookspin.backlog(),
-            'succeeded', sum(succeeded), 'failed', sum(failed), 'duration_ms', sum(duration_ms),
+            'succeeded', succeeded, 'failed', failed, 'duration_ms', duration_ms,
+            'attempt_buckets', hookspin.cumulative_buckets(tally, 'attempt'),
+            'delivery_buckets', hookspin.cumulative_buckets(tally, 'delivery'),
+            'delivery_count', (select coalesce(sum(value::numeric), 0) from jsonb_each(tally) where starts_with(key, 'delivery/')),
+            'delivery_ms', coalesce(tally -> 'delivery_ms', '0'),
+            'failures', (
+                select json_object_agg(category, coalesce(tally -> ('failure/' || category), '0'))
+                from unnest(enum_range(null::hookspin.category)) as category where category <> 'success'
+            ),
             'prune_lag_seconds', hookspin.prune_lag_seconds(),
             'claiming', run_status -> 'claiming',
             'last_run', run_status -> 'last_run',
@@ -70,10 +78,14 @@ begin
             )
         )
         from (
-            select succeeded, failed, duration_ms from hookspin.totals
-            union all
-            select succeeded, failed, duration_ms from hookspin.runs
-        ) as counts
+            select sum(succeeded) as succeeded, sum(failed) as failed, sum(duration_ms) as duration_ms,
+                hookspin.sum_tallies(variadic array_agg(tally)) as tally
+            from (
+                select succeeded, failed, duration_ms, tally from hookspin.totals
+                union all
+                select succeeded, failed, duration_ms, tally from hookspin.runs
+            ) as counts
+        ) as sums
     );
 end $$;
 

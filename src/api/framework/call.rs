@@ -7,8 +7,8 @@ use uuid::Uuid;
 use super::{Problem, Result};
 use crate::{
     api::Caller,
-    config::ConfigError,
-    dispatch::Mode,
+    config::{self, ConfigError},
+    dispatch::Plan,
     host::inbound::{BodyError, Request},
     ledger::{Ledger, Scope},
 };
@@ -21,7 +21,7 @@ pub struct Call<'a> {
     pub(super) path_parameters: Vec<(String, String)>,
     pub(super) body_limit: usize,
     pub(super) ledger: OnceCell<Ledger>,
-    pub afterwards: &'a Cell<Option<Mode>>,
+    pub afterwards: &'a Cell<Option<Plan>>,
 }
 
 impl Call<'_> {
@@ -35,7 +35,7 @@ impl Call<'_> {
 
     /// Asks for a short run once the answer has been sent, unless another run is claiming.
     pub fn run_afterwards(&self) {
-        self.afterwards.set(Some(Mode::IfUnattended));
+        self.afterwards.set(Some(Plan::AFTER_PUBLISHING));
     }
 
     /// The path as it was sent.
@@ -102,17 +102,18 @@ impl Call<'_> {
     }
 
     pub(super) fn body(&self) -> Result<Vec<u8>> {
-        self.request
-            .body(self.body_limit)
-            .map_err(|error| match error {
-                BodyError::TooLarge => Problem::new(
-                    413,
-                    format!(
-                        "The request body is over this route's limit of {} KiB.",
-                        self.body_limit / 1024
-                    ),
+        // A body is held several times over on its way to the ledger.
+        let by_memory = config::memory_mib()?.map_or(usize::MAX, |mib| mib as usize * 200 * 1024);
+        let limit = self.body_limit.min(by_memory);
+        self.request.body(limit).map_err(|error| match error {
+            BodyError::TooLarge => Problem::new(
+                413,
+                format!(
+                    "The request body is over this route's limit of {} KiB.",
+                    limit / 1024
                 ),
-                BodyError::Interrupted => Problem::new(400, "The request body ended early."),
-            })
+            ),
+            BodyError::Interrupted => Problem::new(400, "The request body ended early."),
+        })
     }
 }

@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 use super::{Call, Problem, Result, Route};
 use crate::{
     api::{Caller, auth},
-    dispatch::Mode,
+    dispatch::Plan,
     host::inbound::{Request, Response},
 };
 
@@ -19,7 +19,7 @@ const LONGEST_TARGET: usize = 4096;
 pub struct Answer {
     pub response: Response,
     /// The run to make once the response has been sent.
-    pub afterwards: Option<Mode>,
+    pub afterwards: Option<Plan>,
 }
 
 pub fn answer(request: &Request) -> Answer {
@@ -41,7 +41,7 @@ pub fn answer(request: &Request) -> Answer {
     }
 }
 
-fn respond(request: &Request, afterwards: &Cell<Option<Mode>>) -> Result<Response> {
+fn respond(request: &Request, afterwards: &Cell<Option<Plan>>) -> Result<Response> {
     if request.path.len() + request.query.len() > LONGEST_TARGET {
         return Err(Problem::new(
             414,

@@ -80,9 +80,7 @@ pub fn diagnose(call: &Call) -> Result<Diagnosis, Fault> {
         key.require_distinct()?;
     }
     config::exemptions()?;
-    config::pause()?;
-    config::max_in_flight()?;
-    config::run_time()?;
+    config::limits()?;
     Keyring::load()?;
     call.ledger()?.queue_briefly();
     let fitness = call.ledger()?.check_fitness()?;

@@ -1,5 +1,7 @@
 //! The ledger's figures in Prometheus's text format.
 
+use std::fmt::Display;
+
 use super::health::diagnose;
 use crate::{
     api::{Call, Result, Route, Text, allow},
@@ -56,12 +58,20 @@ fn ledger_families(figures: Figures) -> String {
         succeeded,
         failed,
         duration_ms,
+        attempt_buckets,
+        delivery_buckets,
+        delivery_count,
+        delivery_ms,
+        failures,
         claiming,
         failing,
         prune_lag_seconds,
     } = figures;
     // Zero rather than no sample, so that an alert on its age also fires when no run ever started.
     let last_run = last_run.map_or(0, |run| run.seen_at.timestamp());
+    let failures: Vec<_> = (failures.into_iter())
+        .map(|(category, count)| (format!(r#"{{category="{category}"}}"#), count))
+        .collect();
     let families = [
         family(
             "attempts_total",
@@ -73,13 +83,24 @@ fn ledger_families(figures: Figures) -> String {
             ],
         ),
         family(
+            "attempt_failures_total",
+            "counter",
+            "Attempts that did not succeed.",
+            &failures,
+        ),
+        histogram(
             "attempt_duration_seconds",
-            "summary",
             "The time that attempts took.",
-            &[
-                ("_sum", duration_ms / 1000.0),
-                ("_count", succeeded + failed),
-            ],
+            &attempt_buckets,
+            duration_ms,
+            succeeded + failed,
+        ),
+        histogram(
+            "delivery_duration_seconds",
+            "The time from publishing to the recorded success.",
+            &delivery_buckets,
+            delivery_ms,
+            delivery_count,
         ),
         gauge(
             "deliveries_due",
@@ -135,8 +156,21 @@ fn gauge(name: &str, help: &str, value: f64) -> String {
     family(name, "gauge", help, &[("", value)])
 }
 
+fn histogram(name: &str, help: &str, buckets: &[(f64, f64)], total_ms: f64, count: f64) -> String {
+    let bucket = |bound: &str, count| (format!(r#"_bucket{{le="{bound}"}}"#), count);
+    let samples: Vec<_> = (buckets.iter())
+        .map(|(ms, count)| bucket(&(ms / 1000.0).to_string(), *count))
+        .chain([
+            bucket("+Inf", count),
+            ("_sum".into(), total_ms / 1000.0),
+            ("_count".into(), count),
+        ])
+        .collect();
+    family(name, "histogram", help, &samples)
+}
+
 /// Each sample is what follows the family's name, and a value.
-fn family(name: &str, kind: &str, help: &str, samples: &[(&str, f64)]) -> String {
+fn family(name: &str, kind: &str, help: &str, samples: &[(impl Display, f64)]) -> String {
     let samples: Vec<_> = samples
         .iter()
         .map(|(suffix, value)| format!("hookspin_{name}{suffix} {value}\n"))

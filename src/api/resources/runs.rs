@@ -1,5 +1,7 @@
 //! The scheduler's routes: make a run, see whether another is needed, and stop making them.
 
+use std::time::Duration;
+
 use hookspin_api::{Counts, RunStatus, Stopping, WakeLink};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,7 @@ use crate::{
         Accepted, Call, Json, NoContent, Operation, Output, Problem, Query, Result, Route, allow,
     },
     config::{self, Key},
-    dispatch::{self, Mode},
+    dispatch::{self, Plan},
     host::inbound::Response,
     secrets::{derive_key, is_among},
 };
@@ -38,6 +40,8 @@ pub fn routes() -> Vec<Route> {
 struct RunOptions {
     /// With 0, the run ends as soon as nothing is due.
     linger: Option<Switch>,
+    /// The seconds until the caller's next call. No run is made if another will still be claiming then.
+    every: Option<u16>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -73,18 +77,19 @@ impl Output for RunAnswer {
 }
 
 fn run(call: &Call, Query(options): Query<RunOptions>) -> Result<RunAnswer> {
-    let mode = match options.linger {
-        Some(Switch::Off) => Mode::UntilIdle,
-        Some(Switch::On) | None => Mode::Linger,
+    let plan = Plan {
+        linger: matches!(options.linger, Some(Switch::Off)).then_some(Duration::ZERO),
+        // The next call may be a little late.
+        unless_attended_for: (options.every).map(|every| Duration::from_secs(u64::from(every) + 1)),
     };
     if call
         .header("prefer")?
         .is_some_and(|preferences| preferences.contains("respond-async"))
     {
-        call.afterwards.set(Some(mode));
+        call.afterwards.set(Some(plan));
         return Ok(RunAnswer::Started);
     }
-    Ok(RunAnswer::Finished(dispatch::run(mode)?))
+    Ok(RunAnswer::Finished(dispatch::run(plan)?))
 }
 
 fn status(call: &Call, (): ()) -> Result<Json<RunStatus>> {
@@ -116,7 +121,7 @@ fn wake(call: &Call, (): ()) -> Result<NoContent> {
     if !is_among(presented, &wake_tokens().unwrap_or_default()) {
         return Err(Problem::new(404, "There is no such link."));
     }
-    dispatch::run(Mode::LingerIfUnattended)
+    dispatch::run(Plan::BY_LINK)
         .map_err(|_| Problem::new(503, "The run failed: see the component's log."))?;
     Ok(NoContent)
 }

@@ -21,6 +21,13 @@ from pg_proc where pronamespace = 'hookspin'::regnamespace and (prosecdef or pro
 AS_COMPONENT = "select hookspin.worker_list_events('api', 'acme', worker_key_ids => %s)"
 
 
+def refusal(connection, statement):
+    """The SQLSTATE that a function raises, or that a procedure returns."""
+    rows = []
+    raised = sqlstate(lambda: rows.extend(connection.execute(statement)))
+    return raised or (rows[0][-2] if statement.startswith("call") else None)
+
+
 @pytest.fixture
 def stranger(cluster):
     """The component of another ledger in the cluster."""
@@ -33,7 +40,7 @@ def test_another_ledgers_component_can_call_nothing(db, stranger):
     db.connect(OWNER).execute("select hookspin.set_workers(%s)", [WORKER])
     theirs = db.log_in(stranger)
     statements = db.column(ROUTINES, [stranger])
-    assert {sqlstate(theirs.execute, statement) for statement in statements} == {"HS003"}
+    assert {refusal(theirs, statement) for statement in statements} == {"HS003"}
     assert sqlstate(theirs.execute, AS_COMPONENT, [[KEY_ID]]) == "HS003"
     assert sqlstate(db.log_in(WORKER).execute, AS_COMPONENT, [None]) is None
 
@@ -78,7 +85,7 @@ def test_a_restore_without_privileges_gives_public_nothing_until_migrate_mends_i
     statements += [
         statement for statement in empty_db.column(ROUTINES, ["public"]) if not statement.startswith(written)
     ]
-    outcomes = {statement: sqlstate(anyone.execute, statement) for statement in statements}
+    outcomes = {statement: refusal(anyone, statement) for statement in statements}
     assert {statement: code for statement, code in outcomes.items() if code not in ("42501", "HS003")} == {}
     # The application goes on meanwhile.
     empty_db.connect("hookspin_publisher").execute("select hookspin.publish('acme', 'a', '{}')")

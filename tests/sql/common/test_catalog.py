@@ -44,7 +44,7 @@ def test_each_role_can_call_only_what_is_its_own(db):
     publisher, authority, worker, reader = (callable_by(db, role) for role in ROLES)
     assert {"call_exchange", "worker_exchange"} <= worker
     unguarded = {name for name in worker if not name.startswith(("call_", "worker_"))}
-    assert unguarded == {"begin_call", "owns_session", "end_stale_session"}
+    assert unguarded == {"limit_time", "begin_call", "owns_session", "end_stale_session"}
     assert unguarded.isdisjoint(db.column(f"select proname {FUNCTIONS} and prosecdef"))
     assert "publish" in publisher
     assert {name for name in publisher if not name.startswith("publish")} <= {"task_event_type"}

@@ -7,8 +7,8 @@ from support.worker import Worker, change, only_delivery, publish, publish_many,
 SLEEPERS = "select count(*) from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'"
 
 
-def begin_run(worker, *, only_if_unattended=False):
-    arguments = [worker.schema_version, worker.key_ids, only_if_unattended]
+def begin_run(worker, *, unless_attended_ms=None):
+    arguments = [worker.schema_version, worker.key_ids, unless_attended_ms]
     [(run,)] = worker.connection.execute("select hookspin.worker_begin_run(%s, %s, 27000, 27000, %s)", arguments)
     return run["id"]
 
@@ -78,14 +78,14 @@ def test_an_exchange_gives_up_when_its_wait_ends(worker):
 
 
 def test_a_spare_run_starts_only_when_none_is_claiming(db, worker):
-    running = begin_run(worker, only_if_unattended=True)
+    running = begin_run(worker, unless_attended_ms=0)
     assert running is not None
-    assert begin_run(worker, only_if_unattended=True) is None
+    assert begin_run(worker, unless_attended_ms=0) is None
     worker.connection.execute("select hookspin.worker_end_run(%s)", [running])
-    assert begin_run(worker, only_if_unattended=True) is not None
+    assert begin_run(worker, unless_attended_ms=0) is not None
     # That one is killed, and so never ends.
     db.advance(4)
-    assert begin_run(worker, only_if_unattended=True) is not None
+    assert begin_run(worker, unless_attended_ms=0) is not None
 
 
 def test_the_counts_of_ended_and_killed_runs_reach_the_totals_once(db, worker):

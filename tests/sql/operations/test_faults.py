@@ -31,9 +31,7 @@ def test_one_good_run_does_not_clear_a_pooler(db, worker):
 
 def begin(db, worker):
     arguments = {"schema_version": worker.schema_version, "key_ids": worker.key_ids}
-    return History(db).call("begin_run", **arguments, max_budget_ms=27000, linger_ms=27000, only_if_unattended=True)[
-        "id"
-    ]
+    return History(db).call("begin_run", **arguments, max_budget_ms=27000, linger_ms=27000, unless_attended_ms=0)["id"]
 
 
 def test_runs_that_keep_dying_are_the_hosts_fault_but_one_death_is_not(db, worker):

@@ -114,3 +114,23 @@ def test_the_worst_endpoints_come_first_and_show_only_their_origin(db):
     ]
     db.advance(25 * 3600)
     assert history.call("overview")["worstEndpoints"] == []
+
+
+def test_histograms_and_failures_count_each_attempt_once_in_live_and_folded_runs(db):
+    db.freeze()
+    subscribe(db)
+    for age, outcome, ms in [(0.1, 200, 5), (0.101, 200, 6), (90_000, 200, 900), (1, "tls", 900)]:
+        publish(db)
+        db.advance(age)
+        worker = Worker(db)
+        attempt = worker.claim_one()
+        for _ in range(2):
+            worker.report(attempt, outcome, durations_ms=[ms])
+    assert db.one("select succeeded from hookspin.totals") == 2
+
+    metrics = History(db).call("metrics")
+    attempts, deliveries = dict(metrics["attempt_buckets"]), dict(metrics["delivery_buckets"])
+    assert [attempts[bound] for bound in (5, 10, 500, 1000, 86_400_000)] == [1, 2, 2, 4, 4]
+    assert [deliveries[bound] for bound in (50, 100, 250, 86_400_000)] == [0, 1, 2, 2]
+    assert (metrics["delivery_count"], metrics["delivery_ms"]) == (3, 90_000_201)
+    assert {name: count for name, count in metrics["failures"].items() if count} == {"tls": 1}

@@ -21,9 +21,6 @@ use wasmtime_wasi_http::{
 use self::fermyon::spin::variables;
 use crate::{App, outbound::Hooks};
 
-/// The smallest limit among the hosted runtimes.
-const MEMORY_LIMIT: usize = 128 << 20;
-
 wasmtime::component::bindgen!({
     world: "imports",
     imports: { "spin:postgres/postgres": async | trappable },
@@ -58,7 +55,7 @@ pub async fn handle(
         http: WasiHttpCtx::new(),
         hooks: Hooks(app.clone()),
         limits: StoreLimitsBuilder::new()
-            .memory_size(MEMORY_LIMIT)
+            .memory_size(app.max_instance_memory)
             .trap_on_grow_failure(true)
             .build(),
     };

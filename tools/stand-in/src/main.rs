@@ -22,7 +22,12 @@ use rustls::crypto::ring;
 use tokio::net::TcpListener;
 use wasmtime_wasi_http::p2::bindings::ProxyPre;
 
-use crate::{instance::Instance, manifest::Manifest, outbound::Outbound, postgres::Pools};
+use crate::{
+    instance::Instance,
+    manifest::Manifest,
+    outbound::Outbound,
+    postgres::{ErrorForm, Pools},
+};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -38,6 +43,12 @@ enum Command {
         /// Taken as Spin takes it. The stand-in keeps no state.
         #[arg(long)]
         state_dir: Option<String>,
+        /// In bytes. The default is the larger of the hosted runtimes' limits.
+        #[arg(long, env = "SPIN_MAX_INSTANCE_MEMORY", default_value_t = 128 << 20)]
+        max_instance_memory: usize,
+        /// The form of an error that is raised while a query runs.
+        #[arg(long, env = "STAND_IN_ERRORS", default_value = "message")]
+        errors: ErrorForm,
     },
 }
 
@@ -47,6 +58,8 @@ struct App {
     component: ProxyPre<Instance>,
     outbound: Outbound,
     pools: Pools,
+    max_instance_memory: usize,
+    errors: ErrorForm,
 }
 
 fn main() -> Result<()> {
@@ -55,11 +68,13 @@ fn main() -> Result<()> {
         listen,
         runtime_config_file,
         state_dir: _,
+        max_instance_memory,
+        errors,
     } = Command::parse();
     let manifest = Manifest::read(&from)?;
-    let blocked = runtime_config_file
+    let config = runtime_config_file
         .as_deref()
-        .map(manifest::blocked_networks)
+        .map(manifest::runtime_config)
         .transpose()?;
     // These roots are the system's, or those in SSL_CERT_FILE.
     #[expect(deprecated, reason = "the other provider is a long C build")]
@@ -69,9 +84,11 @@ fn main() -> Result<()> {
         .with_no_client_auth();
     let app = App {
         component: instance::link(&compile::cached(&manifest.source)?)?,
-        outbound: Outbound::new(tls.clone(), blocked.unwrap_or_default()),
+        outbound: Outbound::new(tls.clone(), config.unwrap_or_default()),
         pools: Pools::new(tls),
         manifest,
+        max_instance_memory,
+        errors,
     };
     tokio::runtime::Runtime::new()?.block_on(serve(Arc::new(app), listen))
 }

@@ -112,29 +112,46 @@ impl BlockedNetworks {
     }
 }
 
-pub fn blocked_networks(runtime_config: &Path) -> Result<BlockedNetworks> {
+#[derive(Default)]
+pub struct RuntimeConfig {
+    pub blocked: BlockedNetworks,
+    pub closes_connections: bool,
+}
+
+pub fn runtime_config(path: &Path) -> Result<RuntimeConfig> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
-    struct RuntimeConfig {
+    struct File {
+        #[serde(default)]
         outbound_networking: OutboundNetworking,
+        outbound_http: Option<OutboundHttp>,
     }
-    #[derive(Deserialize)]
+    #[derive(Default, Deserialize)]
     #[serde(deny_unknown_fields)]
     struct OutboundNetworking {
         block_networks: Vec<String>,
     }
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct OutboundHttp {
+        #[serde(default)]
+        connection_pooling: bool,
+    }
 
+    let file: File = read_toml(path)?;
     let mut blocked = BlockedNetworks::default();
-    for entry in read_toml::<RuntimeConfig>(runtime_config)?
-        .outbound_networking
-        .block_networks
-    {
+    for entry in file.outbound_networking.block_networks {
         match entry.as_str() {
             "private" => blocked.private = true,
             network => blocked.networks.push(network.parse()?),
         }
     }
-    Ok(blocked)
+    Ok(RuntimeConfig {
+        blocked,
+        closes_connections: file
+            .outbound_http
+            .is_some_and(|http| !http.connection_pooling),
+    })
 }
 
 fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -28,7 +28,11 @@ use wasmtime_wasi_http::p2::{
     types::{HostFutureIncomingResponse, IncomingResponse, OutgoingRequestConfig},
 };
 
-use crate::{App, allowlist::default_port, manifest::BlockedNetworks};
+use crate::{
+    App,
+    allowlist::default_port,
+    manifest::{BlockedNetworks, RuntimeConfig},
+};
 
 tokio::task_local! {
     /// The pool's connector is shared, so each request hands it its own timeout this way.
@@ -39,14 +43,19 @@ tokio::task_local! {
 pub struct Outbound(Client<HttpsConnector<Connector>, HyperOutgoingBody>);
 
 impl Outbound {
-    pub fn new(tls: rustls::ClientConfig, blocked: BlockedNetworks) -> Self {
+    pub fn new(tls: rustls::ClientConfig, config: RuntimeConfig) -> Self {
         let builder = HttpsConnectorBuilder::new()
             .with_tls_config(tls)
             .https_or_http()
             .enable_all_versions();
         Self(
             Client::builder(TokioExecutor::new())
-                .build(builder.wrap_connector(Connector(Arc::new(blocked)))),
+                .pool_max_idle_per_host(if config.closes_connections {
+                    0
+                } else {
+                    usize::MAX
+                })
+                .build(builder.wrap_connector(Connector(Arc::new(config.blocked)))),
         )
     }
 

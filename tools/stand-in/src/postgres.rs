@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use deadpool_postgres::{Manager, ManagerConfig, Object, Pool, RecyclingMethod};
+use futures_util::TryStreamExt;
 use tokio_postgres::{Config, config::Host};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use wasmtime::component::Resource;
@@ -18,6 +19,26 @@ use crate::{
 };
 
 const POOL_SIZE: usize = 64;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ErrorForm {
+    /// As Spin 3.4 to 3.6.1 give it.
+    Record,
+    /// As Spin 3.6.2 and 3.6.3 do, with no SQLSTATE.
+    Message,
+    /// As Spin 4 does: the record, printed.
+    Printed,
+}
+
+impl ErrorForm {
+    fn of(self, error: tokio_postgres::Error) -> Error {
+        Error::QueryFailed(QueryError::Text(match self {
+            Self::Record => return query_failed(error),
+            Self::Message => format!("{:?}", anyhow::Error::from(error)),
+            Self::Printed => format!("{:?}", query_failed(error)),
+        }))
+    }
+}
 
 pub struct Pools {
     tls: MakeRustlsConnect,
@@ -90,20 +111,16 @@ impl postgres::HostConnection for Instance {
     ) -> wasmtime::Result<Result<RowSet, Error>> {
         let parameters = values::parameters(&parameters)?;
         let client = self.table.get(&connection)?;
-        let prepared = match client.prepare(&statement).await {
-            Ok(prepared) => prepared,
+        let running = match client.query_raw(&statement, parameters).await {
+            Ok(running) => running,
             Err(error) => return Ok(Err(query_failed(error))),
         };
-        match client.query(&prepared, &parameters).await {
+        match running.try_collect::<Vec<_>>().await {
             Ok(rows) if rows.is_empty() => {
                 wasmtime::bail!("on Spin, a query with no rows never returns: {statement}")
             }
             Ok(rows) => Ok(Ok(values::row_set(&rows)?)),
-            // Spin 4 flattens an error that is raised while the statement runs.
-            Err(error) => Ok(Err(Error::QueryFailed(QueryError::Text(format!(
-                "{:?}",
-                query_failed(error)
-            ))))),
+            Err(error) => Ok(Err(self.app.errors.of(error))),
         }
     }
 

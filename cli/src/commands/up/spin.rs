@@ -20,11 +20,17 @@ const HOW_TO_GET_IT: &str =
     "install it from https://spinframework.dev/install, or name it in the SPIN variable";
 /// Each request under way holds a socket, as does each idle connection, and Spin exits when it has none left.
 const DESCRIPTORS: u64 = 65_536;
+/// For the database, callers and Spin itself.
+const OTHER_DESCRIPTORS: u64 = 256;
+/// About five runs can overlap, and one whose endpoints stall holds up to five sockets for each slot.
+const DESCRIPTORS_FOR_A_SLOT: u64 = 25;
+/// Spin keeps an idle connection to each origin, and has no limit on them.
+const NO_POOLING: &str = "[outbound_http]\nconnection_pooling = false\n";
 
 pub struct Spin {
     command: Command,
     /// Removed when this is dropped.
-    _guard: Option<NamedTempFile>,
+    _runtime_config: NamedTempFile,
 }
 
 /// A running Spin, which ends when this is dropped.
@@ -39,13 +45,7 @@ impl Spin {
     ) -> Result<Self> {
         let program = env::optional("SPIN").unwrap_or("spin".into());
         check_version(&program)?;
-        let allowed = rlimit::increase_nofile_limit(DESCRIPTORS)?;
-        if allowed < DESCRIPTORS / 8 {
-            output::note(format!(
-                "warning: only {allowed} files may be open, which a busy Spin can pass: raise the hard limit to {DESCRIPTORS}"
-            ));
-        }
-
+        let descriptors = rlimit::increase_nofile_limit(DESCRIPTORS)?;
         let mut command = Command::new(program);
         command.arg("up").arg("--from").arg(manifest(args)?);
         // With no state folder, Spin writes nothing beside the manifest and opens no log for each request.
@@ -61,14 +61,33 @@ impl Spin {
             .variable("EGRESS")
             .is_some_and(|egress| egress.eq_ignore_ascii_case("open"));
         let wants_guard = !is_open && settings.variable("EXEMPT_ORIGINS").is_none();
-        let mut guard = None;
-        if let Some(file) = &args.runtime_config_file {
-            command.arg("--runtime-config-file").arg(file);
-        } else if wants_guard {
-            let file = guard.insert(NamedTempFile::with_suffix(".toml")?);
-            file.write_all(GUARD.as_bytes())?;
-            command.arg("--runtime-config-file").arg(file.path());
+        let mut runtime_config = NamedTempFile::with_suffix(".toml")?;
+        if wants_guard {
+            runtime_config.write_all(GUARD.as_bytes())?;
         }
+        if descriptors < DESCRIPTORS / 8 {
+            runtime_config.write_all(NO_POOLING.as_bytes())?;
+            let slots = (descriptors.saturating_sub(OTHER_DESCRIPTORS) / DESCRIPTORS_FOR_A_SLOT)
+                .clamp(4, 256);
+            let given = settings
+                .variable("MAX_IN_FLIGHT")
+                .and_then(|slots| slots.parse().ok());
+            command.env(
+                "SPIN_VARIABLE_MAX_IN_FLIGHT",
+                slots.min(given.unwrap_or(slots)).to_string(),
+            );
+            let pooling = match args.runtime_config_file {
+                Some(_) => "your runtime config should turn connection_pooling off",
+                None => "no connection is reused",
+            };
+            output::note(format!(
+                "warning: only {descriptors} files may be open, so a run has at most {slots} slots and {pooling}: raise the hard limit to {DESCRIPTORS}"
+            ));
+        }
+        let file = args.runtime_config_file.as_deref();
+        command
+            .arg("--runtime-config-file")
+            .arg(file.unwrap_or(runtime_config.path()));
 
         // Ctrl-C reaches a whole group, and Spin would drop its requests at once.
         command.process_group(0);
@@ -83,7 +102,7 @@ impl Spin {
         }
         Ok(Self {
             command,
-            _guard: guard,
+            _runtime_config: runtime_config,
         })
     }
 
