@@ -54,8 +54,8 @@ impl Session {
                 Some((connection, _)) => connection,
                 None => host::waiting(|| self.connect())?,
             };
-            let answer = host::waiting(|| connection.query(sql, parameters));
-            let answer = answer.map_err(LedgerError::from);
+            let answer =
+                host::waiting(|| connection.query(sql, parameters).map_err(LedgerError::from));
             let error = match answer.and_then(|result| read(result.rows)) {
                 Ok(value) => {
                     self.held.replace(Some((connection, Instant::now())));

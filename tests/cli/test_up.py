@@ -130,7 +130,8 @@ def test_spin_gets_the_guard_and_descriptors_and_is_started_again_and_never_left
 MANY_ORIGINS = """
 const http = require("node:http");
 const listen = (server) => new Promise((done) => server.listen(0, "127.0.0.1", () => done(server.address().port)));
-const serve = () => http.createServer({ keepAliveTimeout: 0 }, (request, response) => request.resume().on("end", () => response.end()));
+const answer = (request, response) => request.resume().on("end", () => response.end());
+const serve = () => http.createServer({ keepAliveTimeout: 0 }, answer);
 Promise.all(Array.from({ length: 1500 }, serve).map(listen)).then((ports) => console.log("ports", ports.join(), "."));
 """
 

@@ -21,8 +21,7 @@ OUTCOMES = "select number, category, count(*) from hookspin.attempt_info group b
 
 def publish_sized(db, count, size):
     db.execute(
-        """select hookspin.store_event('acme', 'standard', hookspin.new_event_id(hookspin.clock()), 'a', to_json(repeat('x', %s))::text)
-        from generate_series(1, %s)""",
+        "select hookspin.publish('acme', 'a', to_json(repeat('x', %s))) from generate_series(1, %s)",
         [size - 2, count],
     )
 
