@@ -26,7 +26,7 @@ MAY_CALL = {
     },
     "hookspin_authority": {f"{verb}_{fact}" for verb in ("set", "revoke") for fact in FACTS},
     # These are what its views call.
-    "hookspin_reader": {"origin_of", "id_time", "state_of", "unfinished_state", "next_attempt_at"},
+    "hookspin_reader": {"origin_of", "id_time", "id_milliseconds", "state_of", "unfinished_state", "next_attempt_at"},
 }
 
 FUNCTIONS = """

@@ -26,6 +26,14 @@ LOOPBACK = {
     "allowed_host2": "https://127.0.0.1:*",
 }
 
+# Spin 3 reads SSL_CERT_FILE only for Postgres.
+TRUST_AUTHORITY = """
+[[client_tls]]
+component_ids = ["hookspin"]
+hosts = ["127.0.0.1"]
+ca_roots_file = "{}"
+"""
+
 
 class App:
     """Use as `with App(db, directory) as app`. A variable given as None is left to the manifest's default."""
@@ -54,6 +62,10 @@ class App:
             manifest = directory / "spin.toml"
             manifest.write_text(builds.manifest())
         self._command: list[str | Path] = [builds.runtime(), "up", "--from", manifest, "--state-dir", ""]
+        if builds.runtime_version().startswith("spin 3."):
+            given = runtime_config.read_text() if runtime_config else ""
+            runtime_config = directory / "with-authority.toml"
+            runtime_config.write_text(given + TRUST_AUTHORITY.format(tls.authority_file()))
         if runtime_config:
             self._command += ["--runtime-config-file", runtime_config]
 

@@ -42,6 +42,11 @@ def runtime() -> Path:
 
 
 @functools.cache
+def runtime_version() -> str:
+    return output_of(runtime(), "--version")
+
+
+@functools.cache
 def manifest() -> str:
     return _library(f"manifest_for {shlex.quote(str(component()))}")
 
