@@ -1,5 +1,5 @@
--- The roles that an API may give to requests from the internet, and the logins that it uses. $1 lists the roles
--- that the operator has named; with none, a login and a name that look like an API's count too.
+-- The roles that an API may give to requests from the internet, and the logins that it connects as. $1 lists the roles
+-- that the operator has named. With $2, a login and a name that look like an API's count too.
 with settings as (
     select setrole, setting from pg_db_role_setting, unnest(setconfig) as setting
     where starts_with(setting, 'pgrst.') and setdatabase in (0, (select oid from pg_database where datname = current_database()))
@@ -7,19 +7,24 @@ with settings as (
     select oid from pg_roles
     where rolname = any ($1::text[] || '{anon, authenticated}'::text[])
         or 'pgrst.db_anon_role=' || rolname in (select setting from settings)
-        or ($1 = '{}' and rolname ~* '(^|_)anon(ymous)?($|_)')
+        or ($2 and rolname ~* '(^|_)anon(ymous)?($|_)')
+), memberships as (
+    select login.oid as login, role.* from pg_roles as login join pg_roles as role on pg_has_role(login.oid, role.oid, 'member')
+    where login.rolcanlogin and not login.rolsuper and role.oid <> login.oid and role.rolname !~ '^(pg|hookspin)_'
 ), logins as (
-    select oid, rolname from pg_roles where rolcanlogin and not rolsuper and (
+    select oid from pg_roles where rolcanlogin and (
         rolname = 'authenticator' or oid in (select setrole from settings)
         or oid in (select usesysid from pg_stat_activity where datname = current_database() and application_name ilike 'postgrest%')
-        -- PostgREST asks for a login that does nothing but take on other roles.
-        or ($1 = '{}' and not rolinherit and not rolcreaterole and has_database_privilege(oid, current_database(), 'connect'))
+        -- PostgREST asks for a login that does nothing but take on roles that cannot log in.
+        or ($2 and not rolinherit and not rolcreaterole and has_database_privilege(oid, current_database(), 'connect')
+            and (select bool_and(not rolcanlogin) from memberships where login = pg_roles.oid))
     )
-), taken as (
-    select role.oid, logins.rolname as login from pg_roles as role join logins on pg_has_role(logins.oid, role.oid, 'member')
+), roles as (
+    table named
     -- One that passes over row security is the application's own service, such as Supabase's service_role.
-    where role.oid <> logins.oid and role.rolname !~ '^(pg|hookspin)_' and not role.rolsuper and not role.rolbypassrls
+    union select oid from memberships where login in (table logins) and not rolsuper and not rolbypassrls
 )
-select rolname::text as name, rolcanlogin as can_log_in, array(select login::text from taken where taken.oid = pg_roles.oid) as logins
-from pg_roles where oid in (table named) or oid in (select oid from taken)
+select rolname::text as name, oid in (table roles) as is_api_role, rolcanlogin as can_log_in,
+    exists (select from memberships where login = pg_roles.oid and oid in (table roles)) as has_api_roles
+from pg_roles where oid in (table roles union table logins)
 order by 1

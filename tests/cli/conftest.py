@@ -33,6 +33,7 @@ def platform_cluster(has_pg_cron):
     cron = {"shared_preload_libraries": "pg_cron", "cron.database_name": "platform", "cron.host": "127.0.0.1"}
     with Cluster(cron if has_pg_cron else {}) as cluster:
         cluster.execute("create role anon; create role authenticated; create role authenticator login noinherit")
+        cluster.execute("grant anon, authenticated to authenticator")
         yield cluster
 
 

@@ -158,6 +158,24 @@ def test_an_api_role_of_another_name_is_found(doctor, platform, sign):
         platform.execute("drop view leak; drop role if exists visitor, web_anon, rest")
 
 
+def test_naming_the_anonymous_role_hides_no_other_and_a_persons_login_is_no_api(doctor, platform):
+    platform.execute("create role visitor; create view leak as table hookspin.secrets; grant select on leak to visitor")
+    try:
+        platform.execute("create role person login noinherit in role migrator")
+        assert doctor("--audit-only")["fail"] == ""
+        platform.execute("create role rest login noinherit in role visitor")
+        assert "visitor can reach" in doctor("--audit-only", PGRST_DB_ANON_ROLE="anon")["fail"]
+    finally:
+        platform.execute("drop view leak; drop role if exists visitor, rest, person")
+
+
+def test_an_api_whose_roles_cannot_be_told_fails(cli, db):
+    with db.connect() as api:
+        api.execute("set application_name = 'PostgREST 12.2'")
+        result = cli("doctor", "--audit-only", env={"DATABASE_URL": db.owner_url})
+    assert result.returncode == 1 and "name them in HOOKSPIN_API_ROLES" in result.stdout
+
+
 def test_a_database_with_an_api_passes_only_once_that_has_been_asked(cli, platform, db):
     assert "HOOKSPIN_REST_URL" in cli("doctor", "--audit-only", env={"DATABASE_URL": platform.owner_url}).stdout
     result = cli("doctor", "--audit-only", env={"DATABASE_URL": db.owner_url, "HOOKSPIN_API_ROLES": "typo"})

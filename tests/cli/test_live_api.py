@@ -101,8 +101,11 @@ def test_a_table_in_graphql_fails(api, failures, has_introspection):
     assert "GraphQL offers httpRequestQueueCollection to an OAuth client" in failures()
 
 
-def test_what_proves_nothing_fails(api, failures, receiver):
+def test_what_proves_nothing_fails(api, failures, receiver, platform):
     assert "client_id" in failures(HOOKSPIN_REST_OAUTH_TOKEN=HUMAN)
     assert "GraphQL gave" in failures(HOOKSPIN_GRAPHQL_URL=f"{receiver.url}/elsewhere")
     receiver.reply(401)
     assert "with 401" in failures()
+    receiver.reply(api)
+    platform.execute("alter role authenticator in database platform reset pgrst.db_schemas")
+    assert "set PGRST_DB_SCHEMAS" in failures()

@@ -41,7 +41,7 @@ pub fn check(
         report.add(
             Level::Ok,
             CHECK,
-            "there are no API roles, so no database API to expose anything",
+            "no API roles were found: if this database has an API, name its roles in HOOKSPIN_API_ROLES",
         );
         return Ok(Vec::new());
     }
@@ -51,8 +51,8 @@ pub fn check(
     {
         report.settle(CHECK, judge(setting));
     }
-    for ((name, variable), is_needed) in [(EXPOSED, !is_asked_live), (SEARCHED, true)] {
-        if is_needed && named(name).next().is_none() {
+    for (name, variable) in [EXPOSED, SEARCHED] {
+        if named(name).next().is_none() {
             report.add(Level::Fail, CHECK, format!("the database does not hold {name}: set {variable} to the list that your API uses"));
         }
     }

@@ -15,52 +15,47 @@ const FIELDS: &str =
 /// Returns whether there is a GraphQL API.
 pub(super) fn check(caller: &Caller, targets: &Targets) -> Result<bool> {
     let url = address(&caller.base)?;
-    let data = |query: &str| -> Result<Value> {
-        let (status, mut answer) = caller.ask(&url, None, Some(json!({ "query": query })))?;
+    let ask = |query: &str| -> Result<Value> {
+        let (status, answer) = caller.ask(&url, None, Some(json!({ "query": query })))?;
         ensure!(
             status < 500 && status != 429,
             "GraphQL answered {} with {status}",
             caller.who
         );
-        Ok(answer.get_mut("data").map(Value::take).unwrap_or_default())
+        Ok(answer)
     };
-    if data("{ __typename }")?.is_null() {
+    let greeting = ask("{ __typename }")?;
+    if greeting["data"].is_null() {
+        // pg_graphql is served through PostgREST, which then has a code for what it lacks.
+        let is_absent = !targets.has_pg_graphql || greeting["code"].is_string();
         ensure!(
-            !targets.has_pg_graphql && env::optional(URL).is_none(),
+            is_absent && env::optional(URL).is_none(),
             "GraphQL gave {} no answer: set {URL} to its address",
             caller.who
         );
         return Ok(false);
     }
 
-    let tables = targets
-        .relations
-        .iter()
-        .map(|name| format!("{name}Collection"));
-    let schema = &data(FIELDS)?["__schema"];
+    let schema = &ask(FIELDS)?["data"]["__schema"];
+    let listed = ["queryType", "mutationType"].map(|kind| schema[kind]["fields"].as_array());
     let mut offered = Vec::new();
-    if schema.is_null() {
-        // Introspection is off, as it is by default from pg_graphql 1.6.
-        for field in tables.flat_map(|name| [camel_case(&name), name]) {
-            if data(&format!("{{ {field}(first: 0) {{ __typename }} }}"))?[&field].is_object() {
-                offered.push(field);
-            }
+    for (name, is_table) in &targets.graphql_fields {
+        for field in [camel_case(name), name.clone()] {
+            // Introspection is off by default from pg_graphql 1.6. Asking for a function would call it.
+            let is_offered = match schema.is_null() {
+                true => {
+                    *is_table
+                        && ask(&format!("{{ {field}(first: 0) {{ __typename }} }}"))?["data"]
+                            [&field]
+                            .is_object()
+                }
+                false => listed
+                    .iter()
+                    .flatten()
+                    .any(|list| list.iter().any(|it| it["name"] == field)),
+            };
+            offered.extend(is_offered.then_some(field));
         }
-    } else {
-        let fields = ["queryType", "mutationType"].map(|kind| schema[kind]["fields"].as_array());
-        let is_field = |name: &String| {
-            fields
-                .iter()
-                .flatten()
-                .any(|list| list.iter().any(|it| it["name"] == *name))
-        };
-        let functions = targets.functions.iter().map(|(name, _)| name.clone());
-        offered.extend(
-            tables
-                .chain(functions)
-                .flat_map(|name| [camel_case(&name), name])
-                .filter(is_field),
-        );
     }
     offered.dedup();
     if !offered.is_empty() {

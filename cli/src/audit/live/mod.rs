@@ -30,17 +30,21 @@ const FUNCTIONS: &str = "
     )
     from pg_proc join pg_namespace on pg_namespace.oid = pronamespace
     where nspname = any ($1::text[]) and prorettype <> 'trigger'::regtype and (nspname <> 'hookspin' or starts_with(proname, 'worker_'))";
-/// A name that the application also uses could only show its own table.
-const RELATIONS: &str = "
-    select relname::text from pg_class join pg_namespace on pg_namespace.oid = relnamespace
-    where relkind in ('r', 'p', 'v', 'm', 'f') group by relname having bool_and(nspname = any ($1::text[]))";
+/// A name that the application also uses could only show its own table or function.
+const GRAPHQL_FIELDS: &str = "
+    select name, is_table from (
+        select relname || 'Collection', true, relnamespace from pg_class where relkind in ('r', 'p', 'v', 'm', 'f')
+        union all select proname, false, pronamespace from pg_proc
+    ) as field (name, is_table, schema) join pg_namespace on pg_namespace.oid = schema
+    group by 1, 2 having bool_and(nspname = any ($1::text[]))";
 
 /// What to ask for, and where.
 pub struct Targets {
     exposed: Vec<String>,
     /// Each with its parameters.
     functions: Vec<(String, Vec<String>)>,
-    relations: Vec<String>,
+    /// Each with whether it is a table's.
+    graphql_fields: Vec<(String, bool)>,
     has_pg_graphql: bool,
 }
 
@@ -58,12 +62,12 @@ impl Targets {
         };
         let functions = database.query(FUNCTIONS, &[&private])?;
         let functions = functions.iter().filter(|row| !is_reviewed(row.get(0)));
-        let relations = database.query(RELATIONS, &[&private])?;
+        let fields = database.query(GRAPHQL_FIELDS, &[&private])?;
         let extension = "select from pg_extension where extname = 'pg_graphql'";
         Ok(Self {
             exposed,
             functions: functions.map(|row| (row.get(0), row.get(1))).collect(),
-            relations: relations.iter().map(|row| row.get(0)).collect(),
+            graphql_fields: fields.iter().map(|row| (row.get(0), row.get(1))).collect(),
             has_pg_graphql: database.query_opt(extension, &[])?.is_some(),
         })
     }
@@ -110,6 +114,9 @@ fn ask_as(who: &'static str, token: Option<String>, targets: &Targets) -> Result
         api_key: env::optional(ANON_KEY),
         token,
     };
+    if caller.token.is_none() && rest::needs_a_token(&caller)? {
+        return Ok(format!("everything is refused to {who}"));
+    }
     rest::check_schemas(&caller)?;
     rest::check_functions(&caller, targets)?;
     let graphql = match graphql::check(&caller, targets)? {

@@ -10,7 +10,14 @@ use crate::client::below;
 const PROBE: &str = "hookspin_doctor_probe";
 const UNKNOWN_SCHEMA: &str = "PGRST106";
 const UNKNOWN_FUNCTION: &str = "PGRST202";
+const NO_ANONYMOUS_ROLE: &str = "PGRST302";
 const NO_PRIVILEGE: &str = "42501";
+
+/// Whether the API serves no anonymous request at all.
+pub(super) fn needs_a_token(caller: &Caller) -> Result<bool> {
+    let (_, answer) = caller.ask(&below(&caller.base, &[PROBE]), None, None)?;
+    Ok(answer["code"] == NO_ANONYMOUS_ROLE)
+}
 
 pub(super) fn check_schemas(caller: &Caller) -> Result<()> {
     let (who, table) = (caller.who, below(&caller.base, &[PROBE]));
@@ -36,7 +43,7 @@ pub(super) fn check_schemas(caller: &Caller) -> Result<()> {
 
 /// PostgREST serves a GET in a read-only transaction, so a function that is found can do nothing.
 pub(super) fn check_functions(caller: &Caller, targets: &Targets) -> Result<()> {
-    // The first is the default, and only a guess when the database does not hold the list.
+    // The first is the default.
     let others = targets
         .exposed
         .iter()
