@@ -24,6 +24,7 @@ wasi::http::proxy::export!(Component);
 
 impl Guest for Component {
     fn handle(request: IncomingRequest, outparam: ResponseOutparam) {
+        host::started();
         let request = Request::new(request);
         let api::Answer {
             response,

@@ -44,16 +44,19 @@ $procedure$create or replace procedure hookspin.call_%s(hookspin.time_limit, app
 language plpgsql as $body$
 declare
     returned %s;
+    context pg_catalog.text;
 begin
     call hookspin.begin_call(application_name);
     begin
         returned := hookspin.worker_%1$s(%5$sworker_key_ids);
+        set constraints all immediate;
         %6$s
-    exception when others or query_canceled then
+    exception when others or query_canceled or assert_failure then
         error_code := sqlstate;
         error_message := sqlerrm;
-        if error_code !~ '^(PT|HS|22)' then
-            raise log 'hookspin.%1$s failed with SQLSTATE %%: %%', error_code, error_message;
+        if error_code !~ '^(PT|HS)' then
+            get stacked diagnostics context = pg_exception_context;
+            raise log 'hookspin.%1$s failed with SQLSTATE %%: %%', error_code, error_message using detail = context;
         end if;
     end;
 end $body$ $procedure$,

@@ -156,7 +156,9 @@ impl<'a> Sender<'a> {
                         attempt.resends += 1;
                         self.start(attempt, body, now);
                     }
-                    _ => self.finish(attempt, Err(Fault::Broken), now),
+                    Some(_) => self.finish(attempt, Err(Fault::Broken), now),
+                    // The ledger did not give the body, which is not the endpoint's fault.
+                    None => self.finish(attempt, Err(Fault::Unsendable), now),
                 }
             }
         }

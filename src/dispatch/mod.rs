@@ -22,6 +22,7 @@ pub use self::egress::check_egress;
 use self::run::Run;
 use crate::config::{self, ConfigError, Egress};
 use crate::fault::Fault;
+use crate::host;
 use crate::ledger::{Ledger, LedgerError};
 use crate::secrets::Keyring;
 
@@ -47,7 +48,7 @@ impl Plan {
 }
 
 pub fn run(plan: Plan) -> Result<Counts, Fault> {
-    let started = Instant::now();
+    let started = host::started();
     let mut counts = Counts::default();
     let mut egress = None;
     let result = check_egress().and_then(|checked| {
@@ -69,7 +70,7 @@ pub fn send_test_event(
 ) -> Result<String, LedgerError> {
     check_egress()?;
     let asked_at = Instant::now();
-    let mut sender = sender(ledger, asked_at + config::limits()?.run_time)?;
+    let mut sender = sender(ledger, host::started() + config::limits()?.run_time)?;
     let request = ledger.lease_test_event(workspace_id, subscription_id.to_string())?;
     let delivery_id = request.lease.delivery_id.clone();
     sender.send(request, asked_at);

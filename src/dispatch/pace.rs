@@ -29,6 +29,11 @@ pub fn longest_budget(run_time: Duration) -> Duration {
     max_budget(run_time, YOUTH)
 }
 
+/// A run that was slow to start settles for a shorter budget, down to half, so that it still claims for a while.
+pub fn budget_after_start(run_time: Duration, elapsed: Duration, budget: Duration) -> Duration {
+    max_budget(run_time, elapsed + YOUTH).clamp(budget / 2, budget)
+}
+
 /// How long a run may go on claiming attempts with this budget, or `None` once it may not.
 pub fn claiming_time(run_time: Duration, elapsed: Duration, budget: Duration) -> Option<Duration> {
     max_budget(run_time, elapsed).checked_sub(budget)

@@ -51,7 +51,7 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn start(ledger: &'a Ledger, plan: Plan, started: Instant) -> Result<Option<Self>, Fault> {
-        let limits = config::limits()?;
+        let (limits, asked_at) = (config::limits()?, Instant::now());
         let sender = sender(ledger, started + limits.run_time)?;
         let linger = plan.linger.unwrap_or(limits.run_time);
         let registered = ledger
@@ -72,11 +72,15 @@ impl<'a> Run<'a> {
             ahead_slots: 0,
             started,
             linger: started.elapsed() + linger,
-            longest_budget: Duration::from_millis(registered.longest_budget_ms),
+            longest_budget: pace::budget_after_start(
+                limits.run_time,
+                started.elapsed(),
+                Duration::from_millis(registered.longest_budget_ms),
+            ),
             heartbeat: Duration::from_millis(registered.timeout_ms) * 3 / 5,
-            exchanged_at: Duration::ZERO,
-            round_trip: started.elapsed(),
-            worked_at: Duration::ZERO,
+            exchanged_at: started.elapsed(),
+            round_trip: asked_at.elapsed(),
+            worked_at: started.elapsed(),
             prune_at: Duration::ZERO,
             fault: None,
             is_stopping: false,

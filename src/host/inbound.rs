@@ -94,7 +94,7 @@ impl Request {
                 let timer = monotonic_clock::subscribe_duration(LONGEST_DISCARD.as_nanos() as u64);
                 (timer, stream.subscribe())
             });
-            poll(&[timer, more]);
+            super::waiting(|| poll(&[timer, more]));
             if timer.ready() {
                 return;
             }

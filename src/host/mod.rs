@@ -24,7 +24,13 @@ pub fn now() -> DateTime<Utc> {
 }
 
 thread_local! {
+    static STARTED: Instant = Instant::now();
     static WAITED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// When this instance first asked, which is when the host's limits began to count.
+pub fn started() -> Instant {
+    STARTED.with(|started| *started)
 }
 
 /// Makes a call that blocks. WASI has no processor clock, so a run counts all other time as its own.

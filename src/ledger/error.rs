@@ -64,7 +64,7 @@ impl From<PgError> for LedgerError {
             PgError::QueryFailed(QueryError::DbError(error)) => {
                 from_sqlstate(&error.code, error.message)
             }
-            // The ledger returns its errors as values, so this is no statement's own.
+            // The ledger returns its errors as values, so this is seldom a statement's own.
             PgError::QueryFailed(QueryError::Text(_)) => fault(Cause::Connection, CONNECTION_LOST),
             PgError::ConnectionFailed(text) | PgError::Other(text) => {
                 from_connection_failure(&text)
@@ -74,7 +74,8 @@ impl From<PgError> for LedgerError {
     }
 }
 
-const CONNECTION_LOST: &str = "The connection to the database was lost: try again.";
+const CONNECTION_LOST: &str =
+    "The connection to the database was lost, or the statement did not finish: try again.";
 const NO_FREE_CONNECTION: &str = "The database has no free connection: try again.";
 
 fn fault(cause: Cause, message: impl ToString) -> LedgerError {

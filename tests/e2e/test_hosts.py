@@ -80,6 +80,15 @@ def test_a_run_of_15_seconds_sends_and_cuts_a_hanging_attempt_to_fit(start_app, 
     app.publish()
     assert app.dispatch(linger=True) == {"claimed": 2, "succeeded": 1, "failed": 1}
     assert db.one("select duration_ms from hookspin.attempts where category = 'timeout'") <= 12_000
+    assert json.loads(wait_until(lambda: re.search(r'{"event":"run".*', app.log), "the log")[0])["durationMs"] < 15_000
+
+
+def test_a_short_run_that_is_slow_to_start_still_sends(start_app, db, receiver):
+    app = start_app(run_seconds=15)
+    app.subscribe(receiver.url)
+    app.publish()
+    db.execute("create or replace function hookspin.lock_run_starts() returns void return pg_sleep(2.5)")
+    assert app.dispatch()["succeeded"] == 1
 
 
 @pytest.mark.parametrize(("every", "runs"), [(10, 1), (60, 2)])
@@ -91,6 +100,16 @@ def test_a_long_run_claims_for_most_of_a_minute_and_frequent_calls_add_none(star
     assert 50 < wait_until(lambda: db.column(claiming), "the run")[0] < 60
     answer(app.http.post("/dispatch", params={"every": every, "linger": 0}, headers=headers), 200)
     assert len(db.column(claiming)) == runs
+
+
+def test_a_failure_at_commit_keeps_its_code_and_is_in_the_databases_log(app, db):
+    db.execute(
+        """create function public.theirs() returns trigger language plpgsql as 'begin perform 1 / 0; end';
+        create constraint trigger theirs after insert on hookspin.events initially deferred
+        for each row execute function public.theirs()"""
+    )
+    problem(app.api.post(f"{ACME}/events", json={"type": "a", "payload": 1}), 503, "22012: see its log")
+    assert "hookspin.publish_one failed with SQLSTATE 22012" in db.cluster.log
 
 
 def test_publishing_under_any_contract_starts_no_run_beside_one_that_claims(app, db):

@@ -41,12 +41,21 @@ language sql stable as $$
     select run.claiming_until > at and hookspin.is_alive(run, at)
 $$;
 
+create or replace function hookspin.is_saturated(run hookspin.runs, at timestamptz) returns boolean
+language sql stable as $$
+    select coalesce(run.saturated_at > at - interval '500 milliseconds', false)
+$$;
+
+-- Whether a run is claiming. Given a time, whether one that keeps up will still be claiming after it.
 create or replace function hookspin.is_attended(for_ms integer default 0) returns boolean
 language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
 begin
-    return exists (select from hookspin.runs where hookspin.is_alive(runs, at) and claiming_until > at + for_ms * interval '1 millisecond');
+    return exists (
+        select from hookspin.runs
+        where hookspin.is_claiming(runs, at) and claiming_until > at + for_ms * interval '1 millisecond' and not (for_ms > 0 and hookspin.is_saturated(runs, at))
+    );
 end $$;
 
 create or replace function hookspin.run_status() returns json
@@ -57,7 +66,7 @@ begin
     return (
         select json_build_object(
             'claiming', count(*),
-            'saturated', count(*) filter (where saturated_at > at - interval '500 milliseconds'),
+            'saturated', count(*) filter (where hookspin.is_saturated(runs, at)),
             'cpu_bound', count(*) filter (where is_cpu_bound),
             'claiming_seconds', coalesce(extract(epoch from max(claiming_until) - at), 0),
             'last_run', (

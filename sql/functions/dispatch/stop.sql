@@ -14,5 +14,6 @@ begin
         -- An exchange holds its run's row only briefly, and the caller asks again.
         select id from hookspin.runs where runs.instance = instance and not is_stopping for no key update skip locked
     ));
-    return (select count(*) from hookspin.runs where runs.instance = instance and hookspin.is_alive(runs, at));
+    -- A run that waits for a lock is not seen, and still holds its results.
+    return (select count(*) from hookspin.runs where runs.instance = instance and ended_at is null and seen_at > at - hookspin.lease_duration());
 end $$;

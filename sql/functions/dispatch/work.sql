@@ -53,7 +53,7 @@ end $$;
 -- no procedure can, so it has no generated wrapper. It stops after about 3 MiB. What was erased gives null.
 create or replace function hookspin.worker_load_bodies(workspace_ids text[], event_ids text[]) returns setof text
 language plpgsql security definer
-set search_path = pg_catalog, pg_temp set work_mem = '16MB' set jit = off
+set search_path = pg_catalog, pg_temp set work_mem = '16MB' set jit = off set lock_timeout = '5s'
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set enable_nestloop = on
 as $$
 declare

@@ -40,7 +40,7 @@ pub fn routes() -> Vec<Route> {
 struct RunOptions {
     /// With 0, the run ends as soon as nothing is due.
     linger: Option<Switch>,
-    /// The seconds until the caller's next call. No run is made if another will still be claiming then.
+    /// The whole seconds until the caller's next call. No run is made if one that keeps up will still be claiming then.
     every: Option<u16>,
 }
 

@@ -1,6 +1,7 @@
 import psycopg
 import pytest
 
+from support.history import History
 from support.waiting import wait_until
 from support.worker import Worker, change, only_delivery, publish, publish_many, subscribe
 
@@ -138,3 +139,20 @@ def test_a_run_claims_ahead_only_for_prompt_endpoints(db, worker):
     worker.report(slow)
     db.execute("update hookspin.lanes set speed = 'prompt'")
     assert len(worker.claim()) == 256 - 32 + 500
+
+
+def test_a_schedulers_call_adds_a_run_beside_one_that_does_not_keep_up(db, worker):
+    db.freeze()
+    running = begin_run(worker)
+    assert begin_run(worker, unless_attended_ms=11_000) is None
+    db.execute("update hookspin.runs set saturated_at = hookspin.clock() where id = %s", [running])
+    assert begin_run(worker, unless_attended_ms=0) is None
+    assert begin_run(worker, unless_attended_ms=11_000) is not None
+
+
+def test_a_stopping_instance_waits_for_a_run_that_has_not_been_seen_lately(db, worker):
+    db.execute("update hookspin.runs set instance = 'a'")
+    db.advance(20)
+    assert History(db).call("stop_instance", instance="a") == 1
+    History(db).call("end_run", run_id=worker.run_id)
+    assert History(db).call("stop_instance", instance="a") == 0
