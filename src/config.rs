@@ -4,6 +4,7 @@ use std::{fmt, num::NonZero, ops::RangeInclusive, sync::OnceLock, time::Duration
 
 pub use hookspin_api::Egress;
 use hookspin_api::{
+    keys::keys_in,
     limits::{LONGEST_RUN_SECONDS, SHORTEST_KEY},
     unquoted,
 };
@@ -164,11 +165,8 @@ impl Key {
 
     fn listed(self) -> &'static [String] {
         static LISTS: [OnceLock<Vec<String>>; 4] = [const { OnceLock::new() }; 4];
-        LISTS[self as usize].get_or_init(|| {
-            let list = text(self.variable());
-            let keys = list.split(',').map(unquoted).filter(|key| !key.is_empty());
-            keys.map(str::to_owned).collect()
-        })
+        LISTS[self as usize]
+            .get_or_init(|| keys_in(&text(self.variable())).map(str::to_owned).collect())
     }
 
     /// The keys in the order given. Only the operator's list may be empty.

@@ -8,7 +8,8 @@ use chacha20poly1305::{
     XChaCha20Poly1305,
     aead::{Aead, KeyInit, Payload},
 };
-use hmac::{Hmac, Mac};
+pub use hookspin_api::keys::derive_key;
+use hookspin_api::keys::sealing_key_id;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -51,7 +52,7 @@ impl Keyring {
 
     fn from_keys(keys: &[impl AsRef<str>]) -> Self {
         let keys = keys.iter().map(|key| SealingKey {
-            id: hex::encode(&derive_key(key.as_ref(), "sealing key id")[..6]),
+            id: sealing_key_id(key.as_ref()),
             cipher: XChaCha20Poly1305::new(&derive_key(key.as_ref(), "sealing").into()),
         });
         Self(keys.collect())
@@ -87,16 +88,6 @@ impl Keyring {
         };
         String::from_utf8(key.cipher.decrypt(nonce.into(), payload).ok()?).ok()
     }
-}
-
-/// A 256-bit key for one use, from a configured key of any length.
-pub fn derive_key(key: &str, usage: &str) -> [u8; 32] {
-    let mac = <Hmac<Sha256> as Mac>::new_from_slice(key.as_bytes()).expect("HMAC takes any length");
-    mac.chain_update("hookspin ")
-        .chain_update(usage)
-        .finalize()
-        .into_bytes()
-        .into()
 }
 
 /// Compares digests, so that the time taken shows neither a key's length nor a common prefix.

@@ -9,6 +9,7 @@ mod deliveries;
 mod errors;
 mod events;
 mod housekeeping;
+pub mod keys;
 pub mod limits;
 mod monitoring;
 mod page;

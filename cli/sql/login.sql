@@ -16,4 +16,7 @@ begin
         execute format('grant connect on database %I to %I', current_database(), login);
     end if;
     insert into hookspin.workers values (login) on conflict do nothing;
+exception when others then
+    -- The first error's context quotes the statement, password and all, and would be logged.
+    raise exception using errcode = sqlstate, message = sqlerrm;
 end $$;

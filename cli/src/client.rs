@@ -38,7 +38,7 @@ impl Client {
             .iter()
             .find(|name| env::optional(name).is_some())
             .ok_or_else(|| {
-                Kind::BadInput.because(format!("set the {} variable", variables.join(" or ")))
+                Kind::BadInput.because(format!("set the {} variable: the settings file's keys are not used once the environment names a component", variables.join(" or ")))
             })?;
         Ok(Self::new(base, key_variable, env::key(key_variable)?))
     }

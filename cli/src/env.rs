@@ -1,6 +1,7 @@
 //! Environment variables, read as people really save them. Errors never repeat a value.
 
 use anyhow::Result;
+use hookspin_api::keys::keys_in;
 use url::Url;
 
 use crate::failure::Kind;
@@ -41,7 +42,7 @@ fn in_settings_file(name: &str) -> Option<String> {
 
 /// The component takes several keys in a variable, and a caller sends one.
 pub fn first_key(keys: &str) -> String {
-    clean(keys.split(',').next().unwrap_or_default()).to_owned()
+    keys_in(keys).next().unwrap_or_default().to_owned()
 }
 
 pub fn in_environment(name: &str) -> Option<String> {

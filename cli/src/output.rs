@@ -110,6 +110,15 @@ pub fn progress(what: &'static str) -> Result<ProgressBar> {
     Ok(bar)
 }
 
+/// A spinner on stderr, drawn only on a terminal and gone when it is dropped.
+pub fn waiting_for(what: String) -> ProgressBar {
+    let bar = ProgressBar::new_spinner()
+        .with_message(what)
+        .with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(120));
+    bar
+}
+
 fn flatten(name: &str, value: &Value, rows: &mut Vec<Vec<String>>) {
     let Value::Object(fields) = value else {
         return rows.push(vec![name.to_owned(), cell(value)]);

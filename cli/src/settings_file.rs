@@ -1,12 +1,13 @@
 //! The one private file that `init` writes, and that `up` and the other commands read.
 
 use std::collections::BTreeMap;
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
 
 use crate::env;
 use crate::failure::Kind;
@@ -16,6 +17,7 @@ const DEFAULT_PATH: &str = "hookspin.env";
 pub struct SettingsFile {
     pub path: PathBuf,
     pub values: BTreeMap<String, String>,
+    text: String,
 }
 
 impl SettingsFile {
@@ -45,7 +47,7 @@ impl SettingsFile {
             values.insert(name.to_owned(), without_comment(value.trim()).to_owned());
         }
         values.retain(|_, value| !value.is_empty());
-        Ok(Self { path, values })
+        Ok(Self { path, values, text })
     }
 
     /// A Spin variable, given in capitals. The environment comes before the file.
@@ -63,21 +65,19 @@ impl SettingsFile {
                 value
             });
         }
-        let append = || -> io::Result<()> {
-            let mut file = OpenOptions::new()
-                .create(true)
-                .append(true)
-                .mode(0o600)
-                .open(&self.path)?;
-            file.set_permissions(fs::Permissions::from_mode(0o600))?;
-            // The last line may lack its end.
-            if !lines.is_empty() && file.metadata()?.len() > 0 {
-                file.write_all(b"\n")?;
+        let save = || -> io::Result<()> {
+            if lines.is_empty() {
+                return fs::set_permissions(&self.path, fs::Permissions::from_mode(0o600));
             }
-            file.write_all(lines.as_bytes())?;
-            file.sync_all()
+            // Written whole, since the file may have been in another encoding. Only its owner can read the new one.
+            let path = fs::canonicalize(&self.path).or_else(|_| std::path::absolute(&self.path))?;
+            let mut file = NamedTempFile::new_in(path.with_file_name(""))?;
+            let kept = self.text.lines().map(|line| format!("{line}\n"));
+            file.write_all((kept.collect::<String>() + &lines).as_bytes())?;
+            file.as_file().sync_all()?;
+            Ok(file.persist(path).map(drop)?)
         };
-        append().with_context(|| format!("cannot write {}", self.path.display()))
+        save().with_context(|| format!("cannot write {}", self.path.display()))
     }
 }
 

@@ -8,7 +8,6 @@ from support.database import OWNER
 from support.postgres import Cluster
 from support.processes import hand_over
 from support.tls import loopback_certificate
-from support.worker import subscribe
 
 
 @pytest.fixture
@@ -42,7 +41,8 @@ def test_init_makes_a_limited_login_and_a_private_file_and_prints_no_secret(init
     assert empty_db.column("select role_name from hookspin.workers") == [login]
 
 
-def test_init_again_replaces_nothing_and_adds_what_is_missing(init, file, empty_db):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_init_again_replaces_nothing_and_adds_what_is_missing(init, file, empty_db, encoding):
     init()
     first = settings_in(file)
     assert init().returncode == 0 and settings_in(file) == first
@@ -53,21 +53,27 @@ def test_init_again_replaces_nothing_and_adds_what_is_missing(init, file, empty_
         for line in file.read_text().split()
         if "OPERATOR" not in line
     ]
-    file.write_bytes("\r\n".join(["# Ours", *lines]).encode("utf-8-sig"))
-    saved = file.read_bytes()
+    file.write_bytes("\r\n".join(["# Ours", *lines]).encode(encoding))
     assert init().returncode == 0
-    added = file.read_bytes().removeprefix(saved).decode().split()
+    added = file.read_text().removeprefix("\n".join(["# Ours", *lines])).split()
     assert [line.partition("=")[0] for line in added] == ["SPIN_VARIABLE_OPERATOR_KEY"]
     assert empty_db.one("select count(*) from hookspin.workers") == 1
 
 
-def test_init_makes_no_sealing_key_for_a_ledger_that_holds_secrets(init, file, empty_db):
+def test_init_takes_only_the_sealing_key_that_opens_a_ledgers_secrets(init, file, empty_db, start_app, receiver):
     empty_db.migrate()
-    subscribe(empty_db)
-    refused = init()
-    assert refused.returncode and "SPIN_VARIABLE_SEALING_KEY" in refused.stderr and not file.exists()
-    assert init(SPIN_VARIABLE_SEALING_KEY="k" * 32).returncode == 0
+    start_app(db=empty_db, sealing_key="k" * 32).subscribe(receiver.url)
+    for given in {}, {"SPIN_VARIABLE_SEALING_KEY": "x" * 32}, {"SPIN_VARIABLE_SEALING_KEY": "short"}:
+        refused = init(**given)
+        assert refused.returncode and "SPIN_VARIABLE_SEALING_KEY" in refused.stderr and not file.exists()
+    assert "component can also act as the component" in init(SPIN_VARIABLE_SEALING_KEY="k" * 32).stderr
     assert settings_in(file)["SEALING_KEY"] == "k" * 32
+
+
+def test_another_servers_login_is_not_made_here(init, empty_db):
+    theirs = f"postgres://theirs:secret@db.example.com/{empty_db.name}"
+    assert "names another server" in init(SPIN_VARIABLE_DATABASE_URL=theirs).stderr
+    assert empty_db.one("select to_regrole('theirs')") is None
 
 
 def test_a_file_serves_one_database(init, cluster, file):

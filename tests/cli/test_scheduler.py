@@ -101,3 +101,21 @@ def test_nothing_is_stored_or_scheduled_until_all_is_well(setup, platform):
     platform.execute("drop view leak; drop schema net cascade")
     assert "lacks pg_net" in setup().stderr
     assert platform.one("select (select count(*) from cron.job) + (select count(*) from vault.secrets)") == 0
+
+
+def test_a_job_that_starts_no_run_or_is_another_roles_is_named(cli, setup, platform):
+    assert setup().returncode == 0
+    assert "belongs to migrator" in setup(DATABASE_URL=platform.url).stderr
+    platform.execute(
+        """select cron.alter_job(jobid, schedule => '0 0 1 1 *') from cron.job;
+        insert into cron.job_run_details (jobid, runid, username, status, start_time, end_time)
+        select jobid, 1000, username, 'succeeded', now() - interval '1 min', now() - interval '10 s' from cron.job"""
+    )
+    result = cli("doctor", "--audit-only", "--api-is-off", env={"DATABASE_URL": platform.owner_url})
+    assert result.returncode == 1 and "started no run" in result.stdout
+
+
+def test_a_tick_fits_in_its_roles_statement_timeout(setup, platform):
+    platform.execute("alter role migrator in database platform set statement_timeout = '8s'")
+    assert setup().returncode == 0
+    assert [call.second for call in play_one_tick(platform)] == [0]

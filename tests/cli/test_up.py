@@ -116,7 +116,10 @@ def test_a_second_signal_does_not_wait_for_a_slow_receiver(hookspin, empty_db, r
 
 def test_spin_gets_the_guard_and_descriptors_and_is_started_again_and_never_left_behind(hookspin):
     hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    (hookspin.folder / ".env").write_text("SPIN_VARIABLE_EGRESS=open\n")
+    hookspin.file.write_text(hookspin.file.read_text() + "SPIN_VARIABLE_MAX_INFLIGHT=4\n")
     up = hookspin.up(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard_limit)))
+    assert "MAX_INFLIGHT is not a variable" in up.output
     for _ in range(2):
         wait_until(lambda: '"guarded"' in hookspin.run("status", "--json").stdout, "a guarded component")
         spin = spin_of(up)

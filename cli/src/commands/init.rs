@@ -4,6 +4,8 @@
 
 use anyhow::{Context, Result};
 use hookspin_api::DatabaseUrl;
+use hookspin_api::keys::{keys_in, sealing_key_id};
+use hookspin_api::limits::SHORTEST_KEY;
 use postgres::config::{Host, SslMode};
 use postgres::{Client, Config};
 use serde_json::json;
@@ -46,19 +48,13 @@ pub fn run(args: Args, output: Output) -> Result<()> {
         None => new_login_url(&mut database, &name)?,
     };
     let login = login_of(&login_url, &name)?;
+    check_server(&mut database, &login)?;
+    check_key_lengths(&file)?;
 
     let source = Source::embedded();
     let (_, migrated) = migrate::apply(&mut database, &source, &source.script(None, true)?)?;
     output::note(migrated);
-    let has_secrets = begin(&mut database)?
-        .query_opt("select from hookspin.sealing_keys limit 1", &[])?
-        .is_some();
-    if has_secrets && file.variable("SEALING_KEY").is_none() {
-        return Err(Kind::Conflict.because(format!(
-            "this ledger holds secrets that a new sealing key would not open: restore {}, or set SPIN_VARIABLE_SEALING_KEY",
-            file.path.display()
-        )));
-    }
+    check_sealing_key(&mut database, &file)?;
 
     let mut settings = vec![(COMPONENT_URL, login_url)];
     settings.extend(
@@ -84,6 +80,8 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     )?;
     let user = create_login(&mut database, &login)
         .map_err(|error| explained(error, "the component's login was not made"))?;
+
+    note_other_logins(&mut database, &user)?;
 
     if database::address()?.root_certificates.is_some()
         && !file.values.contains_key("SSL_CERT_FILE")
@@ -126,10 +124,9 @@ fn new_login_url(database: &mut Client, name: &str) -> Result<String> {
     // Roles belong to the whole cluster, and one that exists may be another deployment's.
     let mut user = format!("hookspin_component_{}", keygen::random_hex(4)?);
     let mut port = port;
-    if host.ends_with(SUPABASE_POOLER) {
-        // Supabase's pooler finds the project by this ending, and keeps prepared statements only on 5432.
-        let owner = config.get_user().unwrap_or_default();
-        user += owner.rfind('.').map_or("", |dot| &owner[dot..]);
+    if let Some(project) = supabase_project(&config) {
+        user = format!("{user}.{project}");
+        // Supabase's pooler keeps prepared statements only here.
         port = 5432;
     }
     let host = if host.contains(':') {
@@ -175,15 +172,80 @@ fn login_of(url: &str, database: &str) -> Result<Config> {
     Ok(login)
 }
 
+/// Supabase's pooler finds the project by the ending of the user's name.
+fn supabase_project(config: &Config) -> Option<&str> {
+    let is_pooled =
+        matches!(config.get_hosts(), [Host::Tcp(host)] if host.ends_with(SUPABASE_POOLER));
+    Some(config.get_user()?.rsplit_once('.')?.1).filter(|_| is_pooled)
+}
+
+fn role_of(login: &Config) -> &str {
+    let user = login.get_user().unwrap_or_default();
+    supabase_project(login).map_or(user, |project| &user[..user.len() - project.len() - 1])
+}
+
+/// Databases on two servers often have one name. A login that is not here yet must at least be for this address.
+fn check_server(database: &mut Client, login: &Config) -> Result<()> {
+    let owner = database::config()?;
+    let exists = "select from pg_roles where rolname = $1";
+    let is_same = owner.get_hosts() == login.get_hosts()
+        && supabase_project(&owner) == supabase_project(login);
+    if is_same
+        || (database::is_local(&owner) && database::is_local(login))
+        || begin(database)?
+            .query_opt(exists, &[&role_of(login)])?
+            .is_some()
+    {
+        return Ok(());
+    }
+    Err(Kind::Conflict.because(format!(
+        "SPIN_VARIABLE_DATABASE_URL names another server than DATABASE_URL, and a login that is not on this one: for a second ledger, name another file in {}",
+        env::SETTINGS
+    )))
+}
+
+fn check_key_lengths(file: &SettingsFile) -> Result<()> {
+    let is_short = |name: &&str| {
+        keys_in(&file.variable(name).unwrap_or_default())
+            .any(|key| key.chars().count() < SHORTEST_KEY)
+    };
+    match keygen::KEYS.into_iter().find(is_short) {
+        Some(name) => Err(Kind::BadInput.because(format!(
+            "SPIN_VARIABLE_{name} holds a key of under {SHORTEST_KEY} characters"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn check_sealing_key(database: &mut Client, file: &SettingsFile) -> Result<()> {
+    let ids: Vec<_> = keys_in(&file.variable("SEALING_KEY").unwrap_or_default())
+        .map(sealing_key_id)
+        .collect();
+    let lacking = "select from hookspin.sealing_keys where id <> all ($1) limit 1";
+    match begin(database)?.query_opt(lacking, &[&ids])? {
+        None => Ok(()),
+        Some(_) => Err(Kind::Conflict.because(format!(
+            "this ledger holds secrets that {} would not open: restore {}, or set SPIN_VARIABLE_SEALING_KEY",
+            if ids.is_empty() { "a new sealing key" } else { "the given sealing key" },
+            file.path.display()
+        ))),
+    }
+}
+
+fn note_other_logins(database: &mut Client, user: &str) -> Result<()> {
+    let others = "select role_name from hookspin.workers join pg_roles on rolname = role_name where role_name <> $1";
+    for other in begin(database)?.query(others, &[&user])? {
+        let name: &str = other.get(0);
+        output::note(format!(
+            "{name} can also act as the component. If it is no longer used, drop that role."
+        ));
+    }
+    Ok(())
+}
+
 /// Returns the role's name.
 fn create_login(database: &mut Client, login: &Config) -> Result<String> {
-    let user = login.get_user().unwrap_or_default();
-    let role = match login.get_hosts() {
-        [Host::Tcp(host)] if host.ends_with(SUPABASE_POOLER) => {
-            user.rsplit_once('.').map_or(user, |(role, _)| role)
-        }
-        _ => user,
-    };
+    let role = role_of(login);
     let password = String::from_utf8_lossy(login.get_password().unwrap_or_default());
     let mut transaction = begin(database)?;
     transaction.execute(

@@ -6,8 +6,8 @@ use serde_json::json;
 use url::{Host, Url};
 
 use crate::audit::Audit;
-use crate::database::cron_job::{self, CALL_EVERY_SECONDS, Installed, JOB};
-use crate::database::{begin, commit_politely, connect, read};
+use crate::database::cron_job::{self, Installed, JOB};
+use crate::database::{begin, commit_politely, connect, explained, read};
 use crate::failure::Kind;
 use crate::output::Output;
 use crate::{env, resolve};
@@ -46,12 +46,20 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     args.audit.require_pass(&mut database, output)?;
 
     let mut transaction = begin(&mut database)?;
-    let Installed { schedule, store } =
-        cron_job::install(&mut transaction, url.as_str(), &key, args.wait)?;
+    let Installed {
+        schedule,
+        every_seconds,
+        store,
+    } = cron_job::install(&mut transaction, url.as_str(), &key, args.wait).map_err(|error| {
+        explained(
+            error,
+            "nothing was scheduled (docs/scheduler.md lists the rights that this needs)",
+        )
+    })?;
     transaction.commit()?;
     output.report(
         &json!({ "job": JOB, "schedule": schedule, "store": store }),
-        format!("The job {JOB} ({schedule}) calls the component every {CALL_EVERY_SECONDS} s. Its URL and key are in {store}."),
+        format!("The job {JOB} ({schedule}) calls the component every {every_seconds} s. Its URL and key are in {store}."),
     )
 }
 

@@ -10,7 +10,7 @@ const URL_NAME: &str = "hookspin_dispatch_url";
 const KEY_NAME: &str = "hookspin_worker_key";
 /// A run of 30 s starts new attempts only in its first 12, so each tick calls several times. A call makes no
 /// run while a longer one goes on.
-pub const CALL_EVERY_SECONDS: u32 = 10;
+const CALL_EVERY_SECONDS: u32 = 10;
 /// Longer than a hosted run, for when the component answers only once the run is over.
 const TIMEOUT_MS: u32 = 35_000;
 
@@ -64,6 +64,7 @@ impl Store {
 
 pub struct Installed {
     pub schedule: &'static str,
+    pub every_seconds: u32,
     /// The table that holds the URL and the key.
     pub store: &'static str,
 }
@@ -82,18 +83,36 @@ pub fn require_extensions(database: &mut Transaction) -> Result<()> {
 
 /// With `wait`, each call stays open until its run ends.
 pub fn install(database: &mut Transaction, url: &str, key: &str, wait: bool) -> Result<Installed> {
+    let theirs =
+        "select username from cron.job where jobname = $1 and username <> current_user limit 1";
+    if let Some(job) = database.query_opt(theirs, &[&JOB])? {
+        bail!(
+            "the job {JOB} belongs to {}: run this as that role, or --remove it first",
+            job.get::<_, &str>(0)
+        );
+    }
     let store = Store::choose(database)?;
     forget_settings(database)?;
     store.save(database, URL_NAME, url)?;
     store.save(database, KEY_NAME, key)?;
     let (schedule, tick_seconds) = schedule(database)?;
-    let command = job_text(store, tick_seconds, wait);
+    // The job's sleeps count against its role's own limit on a statement.
+    let is_limited = "select reset_val::integer between 1 and $1 * 1000 from pg_settings where name = 'statement_timeout'";
+    let every_seconds = match database
+        .query_one(is_limited, &[&tick_seconds.cast_signed()])?
+        .get(0)
+    {
+        true => tick_seconds,
+        false => CALL_EVERY_SECONDS,
+    };
+    let command = job_text(store, tick_seconds / every_seconds, every_seconds, wait);
     database.execute(
         "select cron.schedule($1::text, $2::text, $3::text)",
         &[&JOB, &schedule, &command],
     )?;
     Ok(Installed {
         schedule,
+        every_seconds,
         store: store.name(),
     })
 }
@@ -102,7 +121,7 @@ pub fn install(database: &mut Transaction, url: &str, key: &str, wait: bool) -> 
 pub fn describe(database: &mut Transaction) -> Result<String> {
     let Some((id, is_active)) = find_job(database)? else {
         return Ok(format!(
-            "there is no job {JOB}, so `hookspin wake` or another scheduler must call the component"
+            "this role sees no job {JOB}, so `hookspin wake` or another scheduler must call the component"
         ));
     };
     ensure!(
@@ -118,12 +137,18 @@ pub fn describe(database: &mut Transaction) -> Result<String> {
         "the job's key is not {}: run `hookspin setup scheduler` again",
         env::WORKER_KEY
     );
-    let last_run = "select status, return_message from cron.job_run_details
-        where jobid = $1 and end_time is not null order by runid desc limit 1";
+    // A tick calls at its start, so some run must have been seen since.
+    let last_run = "select status, split_part(return_message, chr(10), 1), not exists (select from hookspin.runs where seen_at >= start_time)
+        from cron.job_run_details
+        where jobid = $1 and end_time < now() - interval '3 seconds' order by runid desc limit 1";
     match database.query_opt(last_run, &[&id])? {
         Some(run) if run.get::<_, &str>(0) == "failed" => bail!(
             "the job {JOB} last failed: {}",
             run.get::<_, Option<&str>>(1).unwrap_or_default()
+        ),
+        Some(run) if run.get(2) => bail!(
+            "the job {JOB} is active, but its last calls started no run: see net._http_response, and check {}",
+            env::DISPATCH_URL
         ),
         _ => Ok(format!("the job {JOB} is active")),
     }
@@ -179,12 +204,8 @@ fn schedule(database: &mut Transaction) -> Result<(&'static str, u32)> {
 }
 
 /// pg_net sends a request once it is committed, and sends no other until that one is answered.
-fn job_text(store: Store, tick_seconds: u32, wait: bool) -> String {
-    let (url, key, calls) = (
-        store.lookup(URL_NAME),
-        store.lookup(KEY_NAME),
-        tick_seconds / CALL_EVERY_SECONDS,
-    );
+fn job_text(store: Store, calls: u32, every_seconds: u32, wait: bool) -> String {
+    let (url, key) = (store.lookup(URL_NAME), store.lookup(KEY_NAME));
     let answer_first = if wait {
         ""
     } else {
@@ -196,11 +217,11 @@ begin
     for turn in 1..{calls} loop
         set local search_path = pg_catalog, pg_temp;
         if turn > 1 then
-            perform pg_sleep({CALL_EVERY_SECONDS});
+            perform pg_sleep({every_seconds});
         end if;
         perform net.http_post(
             url := {url},
-            params := jsonb_build_object('every', '{CALL_EVERY_SECONDS}'),
+            params := jsonb_build_object('every', '{every_seconds}'),
             headers := jsonb_build_object(
                 'X-Webhook-Worker-Key', {key},
                 'Content-Type', 'application/json'{answer_first}

@@ -37,7 +37,7 @@ pub fn run(database: &mut Client, steps: &[Step]) -> Result<()> {
     }
     take_over_session(database)?;
     for step in steps {
-        output::note(format!("Running {}.", step.name));
+        let _running = output::waiting_for(format!("Running {}", step.name));
         if step.is_batch() {
             while commit_politely(database, |batch| {
                 Ok(batch

@@ -16,7 +16,7 @@ use signal_hook::iterator::Signals;
 use url::Url;
 
 use self::spin::{Running, Spin};
-use super::{keygen, wake};
+use super::wake;
 use crate::client::{Client, read};
 use crate::env;
 use crate::failure::Kind;
@@ -61,7 +61,7 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     let listen = TcpListener::bind(args.listen)
         .and_then(|listener| listener.local_addr())
         .with_context(|| format!("cannot listen on {}", args.listen))?;
-    let mut spin = Spin::new(&args, listen, &settings, &keygen::random_hex(8)?)?;
+    let mut spin = Spin::new(&args, listen, &settings)?;
     let address = reachable(listen);
     let base = Url::parse(&format!("http://{address}"))?;
     let client = Client::new(base, env::WORKER_KEY, env::first_key(&worker_key));
@@ -136,6 +136,8 @@ fn finish_attempts(
             break;
         }
     }
-    output::note("Some attempts may have been interrupted, and will be made again.");
+    output::note(
+        "If attempts were under way, they may have been interrupted, and will be made again.",
+    );
     Ok(())
 }
