@@ -2,11 +2,10 @@
 
 grant usage on schema hookspin to hookspin_publisher, hookspin_authority, hookspin_worker, hookspin_reader;
 
+select hookspin.install_grant_every('publish[(]', 'hookspin_publisher');
 grant execute on function
-    hookspin.publish(anycompatible, text, text, text, text),
-    hookspin.publish(anycompatible, text, json, text, text),
-    hookspin.publish(anycompatible, text, jsonb, text, text),
-    hookspin.publish_row_change, hookspin.publish_run_event, hookspin.publish_task_event, hookspin.task_event_type
+    hookspin.publish_row_change, hookspin.watch_table, hookspin.watch_of, hookspin.needs_row_triggers, hookspin.mute_row_changes,
+    hookspin.publish_run_event, hookspin.publish_task_event, hookspin.task_event_type
 to hookspin_publisher;
 
 grant execute on function
@@ -28,4 +27,4 @@ to hookspin_reader;
 
 -- The component's own calls are listed in worker_calls.sql.
 grant execute on routine hookspin.limit_time, hookspin.begin_call, hookspin.owns_session, hookspin.end_stale_session to hookspin_worker;
-select hookspin.install_grant_worker_calls();
+select hookspin.install_grant_every('(call|worker)_', 'hookspin_worker');

@@ -148,31 +148,39 @@ pub enum Key {
     Worker,
     Api,
     Operator,
+    Publish,
     Sealing,
 }
 
 impl Key {
-    pub const ALL: [Self; 4] = [Self::Worker, Self::Api, Self::Operator, Self::Sealing];
+    pub const ALL: [Self; 5] = [
+        Self::Worker,
+        Self::Api,
+        Self::Operator,
+        Self::Publish,
+        Self::Sealing,
+    ];
 
     fn variable(self) -> &'static str {
         match self {
             Self::Worker => "worker_key",
             Self::Api => "api_key",
             Self::Operator => "operator_key",
+            Self::Publish => "publish_key",
             Self::Sealing => "sealing_key",
         }
     }
 
     fn listed(self) -> &'static [String] {
-        static LISTS: [OnceLock<Vec<String>>; 4] = [const { OnceLock::new() }; 4];
+        static LISTS: [OnceLock<Vec<String>>; Key::ALL.len()] = [const { OnceLock::new() }; _];
         LISTS[self as usize]
             .get_or_init(|| keys_in(&text(self.variable())).map(str::to_owned).collect())
     }
 
-    /// The keys in the order given. Only the operator's list may be empty.
+    /// The keys in the order given. Only the operator's and the publisher's lists may be empty.
     pub fn values(self) -> Result<&'static [String], ConfigError> {
         let keys = self.listed();
-        let fault = if keys.is_empty() && self != Self::Operator {
+        let fault = if keys.is_empty() && !matches!(self, Self::Operator | Self::Publish) {
             "is not set: make a key with `hookspin keygen`".to_owned()
         } else if keys.iter().any(|key| key.chars().count() < SHORTEST_KEY) {
             format!(

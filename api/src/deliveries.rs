@@ -52,6 +52,7 @@ pub struct Delivery {
     pub event_id: Uuid,
     pub event_type: String,
     pub subscription_id: Uuid,
+    pub subscription: SubscriptionSummary,
     pub state: DeliveryState,
     pub reason: Option<Ending>,
     /// Over all cycles.
@@ -72,6 +73,8 @@ pub struct Attempt {
     /// How many replays came before it.
     pub cycle: u32,
     pub started_at: DateTime<Utc>,
+    /// Where it went. An operator sees only the origin. Null if that was not yet kept.
+    pub url: Option<String>,
     pub duration_ms: Option<i32>,
     /// Null while the attempt is under way.
     pub category: Option<Category>,
@@ -90,7 +93,10 @@ pub struct DeliveryFilter {
     pub state: Option<DeliveryState>,
     pub subscription_id: Option<Uuid>,
     pub event_id: Option<Uuid>,
+    /// `*` stands for any text.
     pub event_type: Option<String>,
+    /// Only those whose last attempt failed, and that will be tried again.
+    pub failing: Option<bool>,
     /// Of events published at or after this time.
     pub since: Option<DateTime<Utc>>,
     /// Of events published before this time.
@@ -103,19 +109,38 @@ pub struct AttemptFilter {
     pub category: Option<Category>,
 }
 
+/// A subscription as history names it, also once it has been deleted.
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Recovery<Time = DateTime<Utc>> {
-    /// Covers events published at or after this time.
-    pub since: Time,
-    /// The `nextCursor` of the batch before.
-    pub cursor: Option<Uuid>,
+#[serde(rename_all = "camelCase")]
+pub struct SubscriptionSummary {
+    /// An operator sees only the origin.
+    pub url: String,
+    pub description: String,
+    pub external_id: Option<String>,
+    pub deleted: bool,
+}
+
+/// What became of an event at one subscription.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EventOutcome {
+    pub subscription_id: Uuid,
+    pub subscribed_at: DateTime<Utc>,
+    pub subscription: SubscriptionSummary,
+    pub delivery: Option<Delivery>,
+    /// Set when there is no delivery.
+    pub why_not: Option<NoDelivery>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct RecoveredBatch {
-    pub queued: u32,
-    /// Null once every event has been looked at.
-    pub next_cursor: Option<Uuid>,
+#[serde(rename_all = "snake_case")]
+pub enum NoDelivery {
+    SubscribedLater,
+    SubscriptionDisabled,
+    SubscriptionDeleted,
+    TypeNotSubscribed,
+    OtherContract,
+    NotForThisAgent,
+    TestEvent,
+    Missed,
 }

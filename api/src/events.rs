@@ -53,6 +53,8 @@ pub struct EventSummary {
     pub id: Uuid,
     pub r#type: String,
     pub contract: String,
+    /// Null for workspace tokens.
+    pub idempotency_key: Option<String>,
     pub ordering_key: Option<String>,
     pub created_at: DateTime<Utc>,
 }
@@ -66,8 +68,10 @@ pub struct StoredEvent {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct EventFilter {
+    pub idempotency_key: Option<String>,
+    /// `*` stands for any text.
     pub r#type: Option<String>,
     /// Published at or after this time.
     pub since: Option<DateTime<Utc>>,

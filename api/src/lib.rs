@@ -3,6 +3,7 @@
 //! Doc comments on the types are the descriptions in the OpenAPI document. Where a type has a
 //! parameter, the command fills it with the text that was typed, and leaves the judging to the component.
 
+mod audit;
 mod contracts;
 mod database_url;
 mod deliveries;
@@ -13,16 +14,19 @@ pub mod keys;
 pub mod limits;
 mod monitoring;
 mod page;
+mod recovery;
 mod rpc;
 mod settings;
 mod subscriptions;
 mod tokens;
+mod workspaces;
 
 use serde::Deserialize;
 
 pub use self::{
-    contracts::*, database_url::DatabaseUrl, deliveries::*, errors::*, events::*, housekeeping::*,
-    monitoring::*, page::*, rpc::*, settings::*, subscriptions::*, tokens::*,
+    audit::*, contracts::*, database_url::DatabaseUrl, deliveries::*, errors::*, events::*,
+    housekeeping::*, monitoring::*, page::*, recovery::*, rpc::*, settings::*, subscriptions::*,
+    tokens::*, workspaces::*,
 };
 
 pub const WORKER_HEADER: &str = "x-webhook-worker-key";

@@ -5,6 +5,7 @@ pub const LARGEST_PAYLOAD: usize = 1 << 20;
 pub const LARGEST_BATCH: usize = 1000;
 pub const DEFAULT_PAGE: i32 = 50;
 pub const LONGEST_PAGE: i32 = 250;
+pub const LONGEST_NAME: usize = 255;
 pub const SHORTEST_KEY: usize = 32;
 pub const LONGEST_TOKEN_SECONDS: u32 = 7 * 24 * 3600;
 pub const LONGEST_RUN_SECONDS: u32 = 3600;
@@ -12,6 +13,7 @@ pub const DEFAULT_OVERVIEW_HOURS: i32 = 24;
 
 pub const LONGEST_DESCRIPTION: usize = 1000;
 pub const MOST_EVENT_TYPES: usize = 250;
+pub const MOST_METADATA_BYTES: usize = 4096;
 pub const MOST_HEADERS: usize = 20;
 pub const MOST_HEADER_BYTES: usize = 8 * 1024;
 pub const MOST_RETRIES: usize = 24;

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
 
 use crate::limits::{
-    LARGEST_RATE_COUNT, LONGEST_DESCRIPTION, LONGEST_RATE_SECONDS, LONGEST_RETRY_SECONDS,
-    LONGEST_TIMEOUT_SECONDS, MOST_BATCH_EVENTS, MOST_EVENT_TYPES, MOST_IN_FLIGHT, MOST_RETRIES,
+    LARGEST_RATE_COUNT, LONGEST_DESCRIPTION, LONGEST_NAME, LONGEST_RATE_SECONDS,
+    LONGEST_RETRY_SECONDS, LONGEST_TIMEOUT_SECONDS, MOST_BATCH_EVENTS, MOST_EVENT_TYPES,
+    MOST_IN_FLIGHT, MOST_RETRIES,
 };
 
 pub type Headers = BTreeMap<String, String>;
+pub type Metadata = Map<String, Value>;
 
 /// At most `count` requests start in any `perSeconds`.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,7 +37,7 @@ pub struct Batch {
 /// but its errors would no longer name the field.
 macro_rules! settings {
     ($($(#[$attribute:meta])* $field:ident: $type:ty,)*) => {
-        #[derive(Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "camelCase", deny_unknown_fields)]
         pub struct NewSubscription<Contract> {
             #[schemars(example = &"https://hooks.example.com/hookspin")]
@@ -43,7 +46,7 @@ macro_rules! settings {
             pub contract: Option<Contract>,
             /// A signing secret to use in place of a new one.
             pub secret: Option<String>,
-            $($(#[$attribute])* $field: $type,)*
+            $($(#[$attribute])* pub $field: $type,)*
         }
 
         #[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -70,6 +73,13 @@ settings! {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = LONGEST_DESCRIPTION))]
     description: Option<String>,
+    /// The application's own id for it, unique in its workspace. A workspace token cannot set it.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = LONGEST_NAME))]
+    external_id: Option<Option<String>>,
+    /// Up to 4 KiB of the application's own, replaced as a whole. A workspace token can read it, and cannot set it.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    metadata: Option<Option<Metadata>>,
     /// The types to send, where `*` stands for any text. Null admits every type.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = MOST_EVENT_TYPES))]

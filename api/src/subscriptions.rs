@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use uuid::Uuid;
 
-use crate::{Batch, Lenient, RateLimit, limits::LONGEST_GRACE_SECONDS};
+use crate::{Batch, Lenient, Metadata, RateLimit, limits::LONGEST_GRACE_SECONDS};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -16,6 +16,8 @@ pub struct Subscription<Contract> {
     /// An operator sees only the origin.
     pub url: String,
     pub description: String,
+    pub external_id: Option<String>,
+    pub metadata: Metadata,
     pub state: SubscriptionState,
     pub disabled_reason: Option<DisabledReason>,
     /// Null admits every type.
@@ -39,10 +41,18 @@ pub struct Subscription<Contract> {
     pub pace: Option<f64>,
     /// When the failures began, if nothing has succeeded since.
     pub failing_since: Option<DateTime<Utc>>,
+    /// When the oldest event was published that its last outage lost or still holds up. Recovery begins here unless told otherwise.
+    pub last_outage_since: Option<DateTime<Utc>>,
     /// Set while a failing endpoint gets one attempt at a time.
     pub next_probe_at: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SubscriptionFilter {
+    pub external_id: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::limits::LONGEST_TOKEN_SECONDS;
+use crate::limits::{LONGEST_NAME, LONGEST_TOKEN_SECONDS};
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -20,6 +20,9 @@ pub struct NewWorkspaceToken {
     /// The default is an hour.
     #[schemars(range(min = 1, max = LONGEST_TOKEN_SECONDS))]
     pub expires_in_seconds: Option<u32>,
+    /// The application's name for the holder, which the audit log records.
+    #[schemars(length(min = 1, max = LONGEST_NAME))]
+    pub user: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -28,6 +31,9 @@ pub struct NewOperatorToken {
     /// The default is an hour.
     #[schemars(range(min = 1, max = LONGEST_TOKEN_SECONDS))]
     pub expires_in_seconds: Option<u32>,
+    /// The application's name for the holder, which the audit log records.
+    #[schemars(length(min = 1, max = LONGEST_NAME))]
+    pub user: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -45,6 +51,7 @@ pub struct CallerDescription {
     pub kind: CallerKind,
     pub workspace_id: Option<String>,
     pub access: Option<Access>,
+    pub user: Option<String>,
     pub expires_at: Option<DateTime<Utc>>,
 }
 
@@ -56,6 +63,7 @@ pub enum CallerKind {
     Api,
     Operator,
     Workspace,
+    Publisher,
     #[schemars(skip)]
     Worker,
     #[schemars(skip)]

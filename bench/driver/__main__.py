@@ -36,6 +36,7 @@ CASES: dict[str, Callable[[Lab], None]] = {
     "distant": distance.distant_database,
     "publish-http": publishing.over_http,
     "publish-sql": publishing.in_sql,
+    "row-changes": publishing.row_changes,
     "latency": latency.steady,
     "idle": latency.after_quiet,
     "hanging": fairness.beside_hanging,

@@ -23,7 +23,7 @@ use serde_json::json;
 
 use commands::{
     access, completions, contracts, doctor, history, housekeeping, init, keygen, listen, migrate,
-    publish, scheduler, status, subscriptions, tail, uninstall, up, wake,
+    publish, scheduler, status, subscriptions, support, tail, uninstall, up, wake,
 };
 use failure::{EXIT_CODES, Kind};
 use output::Output;
@@ -33,7 +33,7 @@ const VARIABLES: &str = "\
 Variables (no secret is ever an argument):
   HOOKSPIN_SETTINGS       the file that init writes [default: hookspin.env]
   HOOKSPIN_URL            where the component is; without it, that file gives it and the keys
-  HOOKSPIN_API_KEY        the API key, or a token
+  HOOKSPIN_API_KEY        the API key, the publish key, or a token
   HOOKSPIN_OPERATOR_KEY   used when there is no API key
   HOOKSPIN_WORKSPACE      the default workspace
   WEBHOOK_WORKER_SECRET   the worker key, for wake and setup scheduler
@@ -100,8 +100,12 @@ enum Command {
     PublishTaskEvent(InWorkspace<contracts::Publication<contracts::TaskEvent>>),
     /// Read events
     Events(Group<history::Events>),
-    /// Read, replay and cancel deliveries
+    /// Read, replay, retry and cancel deliveries
     Deliveries(Group<history::Deliveries>),
+    /// List or search workspaces
+    Workspaces(support::Workspaces),
+    /// Show who did what in a workspace
+    Audit(InWorkspace<support::Audit>),
     /// Follow a workspace's deliveries
     Tail(InWorkspace<tail::Args>),
     /// Show health, the backlog, the last run and failing endpoints
@@ -112,6 +116,8 @@ enum Command {
     Console(access::Args),
     /// Print an expiring token for a customer or an operator
     Token(access::TokenArgs),
+    /// End every token of one workspace
+    RevokeTokens(access::Revoke),
     /// Show what kind of caller the key or token is
     Whoami,
     /// Show or set how long finished work is kept
@@ -191,6 +197,11 @@ fn run(command: Command, output: Output) -> Result<()> {
         Command::Tail(InWorkspace { args, workspace }) => {
             tail::run(args, &workspace.open()?, output)
         }
+        Command::Workspaces(args) => support::workspaces(args, output),
+        Command::Audit(InWorkspace { args, workspace }) => {
+            support::audit(args, &workspace.open()?, output)
+        }
+        Command::RevokeTokens(args) => access::revoke(args, output),
         Command::Status(args) => status::status(args, output),
         Command::Metrics => status::metrics(),
         Command::Console(args) => access::console(args, output),

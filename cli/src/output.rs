@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tabwriter::TabWriter;
 
-/// A table's heading and the field shown under it.
+/// A table's heading and the field shown under it, as `a/b` for one inside another.
 pub type Column = (&'static str, &'static str);
 
 #[derive(Clone, Copy)]
@@ -68,9 +68,12 @@ pub fn table(rows: &[Value], columns: &[Column]) -> Result<()> {
         .iter()
         .map(|(heading, _)| (*heading).to_owned())
         .collect();
-    let cells = rows
-        .iter()
-        .map(|row| columns.iter().map(|(_, field)| cell(&row[field])).collect());
+    let cells = rows.iter().map(|row| {
+        columns
+            .iter()
+            .map(|(_, field)| cell(&row.pointer(&format!("/{field}"))))
+            .collect()
+    });
     aligned(std::iter::once(headings).chain(cells))
 }
 

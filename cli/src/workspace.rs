@@ -71,37 +71,42 @@ impl Workspace {
         filters: &[Filter],
         paging: Paging,
     ) -> Result<Page<Value>> {
-        let url = filtered(self.url(segments)?, filters);
-        let wanted = if paging.all {
-            usize::MAX
-        } else {
-            paging.limit as usize
-        };
-        let progress = output::progress("read")?;
-        let (mut data, mut cursor) = (Vec::new(), paging.cursor);
-        loop {
-            let limit = (LONGEST_PAGE as usize).min(wanted - data.len()).to_string();
-            let page = self.client.get(&filtered(
-                url.clone(),
-                &[("limit", Some(limit)), ("cursor", cursor)],
-            ))?;
-            let page: Page<Value> = read(&page)?;
-            data.extend(page.data);
-            progress.set_position(data.len() as u64);
-            cursor = page.next_cursor;
-            if cursor.is_none() || data.len() >= wanted {
-                return Ok(Page {
-                    data,
-                    next_cursor: cursor,
-                });
-            }
+        list(&self.client, self.url(segments)?, filters, paging)
+    }
+}
+
+/// Follows a list's pages until it has as many items as were asked for.
+pub fn list(client: &Client, url: Url, filters: &[Filter], paging: Paging) -> Result<Page<Value>> {
+    let url = filtered(url, filters);
+    let wanted = if paging.all {
+        usize::MAX
+    } else {
+        paging.limit as usize
+    };
+    let progress = output::progress("read")?;
+    let (mut data, mut cursor) = (Vec::new(), paging.cursor);
+    loop {
+        let limit = (LONGEST_PAGE as usize).min(wanted - data.len()).to_string();
+        let page = client.get(&filtered(
+            url.clone(),
+            &[("limit", Some(limit)), ("cursor", cursor)],
+        ))?;
+        let page: Page<Value> = read(&page)?;
+        data.extend(page.data);
+        progress.set_position(data.len() as u64);
+        cursor = page.next_cursor;
+        if cursor.is_none() || data.len() >= wanted {
+            return Ok(Page {
+                data,
+                next_cursor: cursor,
+            });
         }
     }
 }
 
 #[derive(clap::Args)]
 pub struct Paging {
-    /// How many to show, newest first
+    /// How many to show
     #[arg(long, default_value_t = DEFAULT_PAGE as u32, value_parser = clap::value_parser!(u32).range(1..))]
     pub limit: u32,
     /// Show every one

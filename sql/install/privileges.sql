@@ -80,3 +80,12 @@ begin
         execute command;
     end loop;
 end $$;
+
+-- Grants each routine whose name and parameters begin with a pattern.
+create function hookspin.install_grant_every(name text, grantee text) returns void
+language plpgsql as $$
+begin
+    execute format('grant execute on routine %s to %I', (
+        select string_agg(identity, ', ') from hookspin.install_definitions() where identity ~ ('^hookspin[.]' || name)
+    ), grantee);
+end $$;

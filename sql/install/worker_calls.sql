@@ -72,11 +72,3 @@ language sql as $$
     select hookspin.install_worker_call(pg_proc) from pg_proc
     where pronamespace = 'hookspin'::regnamespace and proname = any (names) and oid not in (select id from hookspin.install_stale())
 $$;
-
-create function hookspin.install_grant_worker_calls() returns void
-language plpgsql as $$
-begin
-    execute format('grant execute on routine %s to hookspin_worker', (
-        select string_agg(identity, ', ') from hookspin.install_definitions() where identity ~ '^hookspin[.](call|worker)_'
-    ));
-end $$;

@@ -12,8 +12,8 @@ pub use self::framework::{Answer, answer};
 use self::{
     auth::{Caller, Role, allow},
     framework::{
-        Accepted, Call, Created, Input, Json, NoContent, NoQuery, Operation, Output, Paging,
-        Problem, Query, Result, Route, Text,
+        Accepted, Call, Created, IdempotencyKey, Input, Json, NoContent, Operation, Output, Paging,
+        Place, Problem, Query, Result, Route, Text,
     },
     resources::routes,
 };

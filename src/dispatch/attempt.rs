@@ -181,6 +181,7 @@ impl<'a> Sender<'a> {
             .map(|_| format!("batch_{}", hex::encode(&Sha256::digest(event_ids)[..16])));
         let message = Message {
             event_id: batch_id.as_ref().unwrap_or(event_ids),
+            event_type: attempt.request.event_type.as_deref(),
             timestamp: since_epoch.unwrap_or_default().as_secs(),
             body: body.as_bytes(),
         };

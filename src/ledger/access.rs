@@ -9,9 +9,13 @@ use super::{AsJson, Ledger, LedgerError, arguments};
 pub type Claims = Map<String, Value>;
 
 impl Ledger {
-    /// Fails unless a token may be minted for this workspace.
-    pub fn check_tenant(&self, workspace_id: &str) -> Result<(), LedgerError> {
-        self.call("check_tenant", arguments![workspace_id => workspace_id])
+    /// Fails unless this workspace may have tokens.
+    pub fn token_generation(&self, workspace_id: &str) -> Result<u32, LedgerError> {
+        self.call("token_generation", arguments![workspace_id => workspace_id])
+    }
+
+    pub fn revoke_tokens(&self, workspace_id: &str) -> Result<(), LedgerError> {
+        self.call("revoke_tokens", arguments![workspace_id => workspace_id])
     }
 
     pub fn list_webhook_subscriptions(

@@ -1,14 +1,27 @@
-//! Reading events, deliveries and attempts, and sending deliveries again.
+//! Reading workspaces, events, deliveries, attempts and the audit log.
 
+use chrono::{DateTime, Utc};
 use hookspin_api::{
-    Attempt, AttemptFilter, Delivery, DeliveryFilter, EventFilter, EventSummary, Page,
-    RecoveredBatch, Recovery, StoredEvent,
+    Attempt, AttemptFilter, AuditEntry, AuditFilter, Delivery, DeliveryFilter, EventFilter,
+    EventOutcome, EventSummary, Page, StoredEvent, Workspace, WorkspaceFilter,
 };
 use uuid::Uuid;
 
 use super::{Label, Ledger, LedgerError, Scope, arguments};
 
 impl Ledger {
+    pub fn list_workspaces(
+        &self,
+        filter: WorkspaceFilter,
+        page_size: i32,
+        cursor: Option<String>,
+    ) -> Result<Page<Workspace>, LedgerError> {
+        self.call(
+            "list_workspaces",
+            arguments![page_size => page_size, cursor => cursor, search => filter.search],
+        )
+    }
+
     pub fn list_events(
         &self,
         scope: Scope,
@@ -16,29 +29,37 @@ impl Ledger {
         page_size: i32,
         cursor: Option<Uuid>,
     ) -> Result<Page<EventSummary>, LedgerError> {
-        self.call(
-            "list_events",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                page_size => page_size,
-                cursor => cursor,
-                event_type => filter.r#type,
-                since => filter.since,
-                until => filter.until,
-            ],
-        )
+        let arguments = arguments![
+            page_size => page_size,
+            cursor => cursor,
+            event_type => filter.r#type,
+            idempotency_key => filter.idempotency_key,
+            since => filter.since,
+            until => filter.until,
+        ];
+        self.call("list_events", scope.reading(arguments))
     }
 
     pub fn get_event(&self, scope: Scope, event_id: Uuid) -> Result<StoredEvent, LedgerError> {
-        self.call(
-            "get_event",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                event_id => event_id,
-            ],
-        )
+        self.call("get_event", scope.reading(arguments![event_id => event_id]))
+    }
+
+    /// `before` is the creation time and id of the last subscription already seen.
+    pub fn list_outcomes(
+        &self,
+        scope: Scope,
+        event_id: Uuid,
+        before: Option<(DateTime<Utc>, Uuid)>,
+        how_many: i32,
+    ) -> Result<Vec<EventOutcome>, LedgerError> {
+        let (before_time, before_id) = before.unzip();
+        let arguments = arguments![
+            event_id => event_id,
+            how_many => how_many,
+            before_time => before_time,
+            before_id => before_id,
+        ];
+        self.call("list_outcomes", scope.reading(arguments))
     }
 
     pub fn list_deliveries(
@@ -48,21 +69,22 @@ impl Ledger {
         page_size: i32,
         cursor: Option<Uuid>,
     ) -> Result<Page<Delivery>, LedgerError> {
-        self.call(
-            "list_deliveries",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                page_size => page_size,
-                cursor => cursor,
-                state => Label(filter.state),
-                subscription_id => filter.subscription_id,
-                event_id => filter.event_id,
-                event_type => filter.event_type,
-                since => filter.since,
-                until => filter.until,
-            ],
-        )
+        let arguments = arguments![
+            page_size => page_size,
+            cursor => cursor,
+            state => Label(filter.state),
+            is_failing => filter.failing.unwrap_or(false),
+            subscription_id => filter.subscription_id,
+            event_id => filter.event_id,
+            event_type => filter.event_type,
+            since => filter.since,
+            until => filter.until,
+        ];
+        self.call("list_deliveries", scope.reading(arguments))
+    }
+
+    pub fn get_delivery(&self, scope: Scope, id: Uuid) -> Result<Delivery, LedgerError> {
+        self.call("get_delivery", scope.reading(arguments![delivery_id => id]))
     }
 
     pub fn list_attempts(
@@ -73,62 +95,30 @@ impl Ledger {
         page_size: i32,
         cursor: Option<i32>,
     ) -> Result<Page<Attempt>, LedgerError> {
-        self.call(
-            "list_attempts",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                delivery_id => delivery_id,
-                page_size => page_size,
-                cursor => cursor,
-                category => Label(filter.category),
-            ],
-        )
+        let arguments = arguments![
+            delivery_id => delivery_id,
+            page_size => page_size,
+            cursor => cursor,
+            category => Label(filter.category),
+        ];
+        self.call("list_attempts", scope.reading(arguments))
     }
 
-    pub fn get_delivery(&self, scope: Scope, id: Uuid) -> Result<Delivery, LedgerError> {
-        self.call_on_delivery("get_delivery", scope, id)
-    }
-
-    pub fn replay_delivery(&self, scope: Scope, id: Uuid) -> Result<Delivery, LedgerError> {
-        self.call_on_delivery("replay_delivery", scope, id)
-    }
-
-    pub fn cancel_delivery(&self, scope: Scope, id: Uuid) -> Result<Delivery, LedgerError> {
-        self.call_on_delivery("cancel_delivery", scope, id)
-    }
-
-    pub fn recover(
+    pub fn list_audit(
         &self,
         scope: Scope,
-        subscription_id: Uuid,
-        recovery: Recovery,
-    ) -> Result<RecoveredBatch, LedgerError> {
-        self.call(
-            "recover",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                subscription_id => subscription_id,
-                since => recovery.since,
-                cursor => recovery.cursor,
-            ],
-        )
-    }
-
-    fn call_on_delivery(
-        &self,
-        function: &str,
-        scope: Scope,
-        delivery_id: Uuid,
-    ) -> Result<Delivery, LedgerError> {
-        self.call(
-            function,
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                delivery_id => delivery_id,
-            ],
-        )
+        filter: AuditFilter,
+        page_size: i32,
+        cursor: Option<Uuid>,
+    ) -> Result<Page<AuditEntry>, LedgerError> {
+        let arguments = arguments![
+            page_size => page_size,
+            cursor => cursor,
+            subscription_id => filter.subscription_id,
+            action => Label(filter.action),
+            since => filter.since,
+            until => filter.until,
+        ];
+        self.call("list_audit", scope.reading(arguments))
     }
 }

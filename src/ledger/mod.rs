@@ -8,6 +8,7 @@ mod history;
 pub mod housekeeping;
 pub mod monitoring;
 pub mod publish;
+mod recovery;
 pub mod runs;
 mod session;
 pub mod subscriptions;
@@ -27,7 +28,7 @@ use crate::{
 };
 
 /// The highest migration that this build knows.
-pub const SCHEMA_VERSION: i32 = 7;
+pub const SCHEMA_VERSION: i32 = 8;
 
 /// A SQL function's parameter by name, and its value.
 type Argument = (&'static str, ParameterValue);
@@ -36,7 +37,24 @@ type Argument = (&'static str, ParameterValue);
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub caller: CallerKind,
+    /// The application's name for the caller.
+    pub user: Option<&'a str>,
     pub workspace_id: &'a str,
+}
+
+impl Scope<'_> {
+    /// A call's arguments, with those that say who reads where.
+    fn reading(self, others: Vec<Argument>) -> Vec<Argument> {
+        let mut all = arguments![caller => Label(self.caller), workspace_id => self.workspace_id];
+        all.extend(others);
+        all
+    }
+
+    /// The same for a call that the audit log records.
+    fn acting(self, mut others: Vec<Argument>) -> Vec<Argument> {
+        others.extend(arguments![user_name => self.user]);
+        self.reading(others)
+    }
 }
 
 pub struct Ledger {

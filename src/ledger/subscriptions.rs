@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use hookspin_api::{RateLimit, SubscriptionChange, SubscriptionState, TestResult};
 use serde::{
-    Serialize,
+    Deserialize, Serialize,
     de::{DeserializeOwned, IgnoredAny},
 };
 use serde_json::Value;
@@ -20,6 +20,19 @@ pub struct SealedSecret {
     pub sealed: String,
     /// The component's sealing keys, the first of which was used.
     pub key_ids: Vec<String>,
+}
+
+/// Keyed digests, by which the ledger knows a request that it has seen without holding its secrets.
+pub struct Repetition {
+    pub key: String,
+    pub request: String,
+}
+
+#[derive(Deserialize)]
+pub struct Creation {
+    pub subscription: Subscription,
+    /// For a request that was repeated, this is the first one's.
+    pub sealed_secret: String,
 }
 
 pub struct SealedHeaders {
@@ -47,6 +60,13 @@ impl Settings {
         let columns = [
             ("url", change.url.map(Value::from)),
             ("description", change.description.map(Value::from)),
+            ("external_id", change.external_id.map(Value::from)),
+            (
+                "metadata",
+                change
+                    .metadata
+                    .map(|given| given.unwrap_or_default().into()),
+            ),
             ("event_types", change.event_types.map(Value::from)),
             ("ordered", change.ordered.map(Value::from)),
             ("wait_seconds", change.retry_schedule.map(Value::from)),
@@ -81,18 +101,18 @@ impl Ledger {
         contract: Contract,
         settings: Settings,
         secret: SealedSecret,
-    ) -> Result<Subscription, LedgerError> {
-        self.call(
-            "create_subscription",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                contract => contract.name(),
-                settings => AsJson(settings.columns()),
-                sealed_secret => secret.sealed,
-                key_ids => secret.key_ids,
-            ],
-        )
+        repetition: Option<Repetition>,
+    ) -> Result<Creation, LedgerError> {
+        let (key_digest, request_digest) = repetition.map(|it| (it.key, it.request)).unzip();
+        let arguments = arguments![
+            contract => contract.name(),
+            settings => AsJson(settings.columns()),
+            sealed_secret => secret.sealed,
+            key_ids => secret.key_ids,
+            key_digest => key_digest,
+            request_digest => request_digest,
+        ];
+        self.call("create_subscription", scope.acting(arguments))
     }
 
     pub fn provision_subscription(
@@ -120,31 +140,27 @@ impl Ledger {
     pub fn list_subscriptions(
         &self,
         scope: Scope,
+        external_id: Option<&str>,
         before: Option<(DateTime<Utc>, Uuid)>,
         how_many: i32,
     ) -> Result<Vec<Subscription>, LedgerError> {
         let (before_time, before_id) = before.unzip();
-        self.call(
-            "list_subscriptions",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                before_time => before_time,
-                before_id => before_id,
-                how_many => how_many,
-            ],
-        )
+        let arguments = arguments![
+            external_id => external_id,
+            before_time => before_time,
+            before_id => before_id,
+            how_many => how_many,
+        ];
+        self.call("list_subscriptions", scope.reading(arguments))
     }
 
     pub fn get_subscription(&self, scope: Scope, id: Uuid) -> Result<Subscription, LedgerError> {
-        self.call(
-            "get_subscription",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                id => id,
-            ],
-        )
+        self.call("get_subscription", scope.reading(arguments![id => id]))
+    }
+
+    /// Sealed.
+    pub fn current_secret(&self, scope: Scope, id: Uuid) -> Result<Option<String>, LedgerError> {
+        self.call("current_secret", scope.reading(arguments![id => id]))
     }
 
     pub fn update_subscription(
@@ -152,18 +168,13 @@ impl Ledger {
         scope: Scope,
         id: Uuid,
         settings: Settings,
-        key_ids: Vec<String>,
     ) -> Result<Subscription, LedgerError> {
-        self.call(
-            "update_subscription",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
-                id => id,
-                settings => AsJson(settings.columns()),
-                key_ids => key_ids,
-            ],
-        )
+        let arguments = arguments![
+            id => id,
+            settings => AsJson(settings.columns()),
+            key_ids => self.key_ids.clone(),
+        ];
+        self.call("update_subscription", scope.acting(arguments))
     }
 
     pub fn set_subscription_state(
@@ -188,14 +199,12 @@ impl Ledger {
     ) -> Result<(), LedgerError> {
         self.call(
             "rotate_secret",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
+            scope.acting(arguments![
                 id => id,
                 sealed_secret => secret.sealed,
                 key_ids => secret.key_ids,
                 grace_seconds => grace_seconds,
-            ],
+            ]),
         )
     }
 
@@ -218,12 +227,10 @@ impl Ledger {
     ) -> Result<T, LedgerError> {
         self.call(
             "set_subscription_state",
-            arguments![
-                caller => Label(scope.caller),
-                workspace_id => scope.workspace_id,
+            scope.acting(arguments![
                 id => id,
                 state => Label(state),
-            ],
+            ]),
         )
     }
 }

@@ -43,6 +43,8 @@ pub struct Request {
     pub lease: Lease,
     /// One id, or a batch's list.
     pub event_ids: String,
+    /// A batch has none.
+    pub event_type: Option<String>,
     /// A batch's body and a large one come later, from `Ledger::load_bodies`.
     pub body: Option<String>,
 }
@@ -116,10 +118,11 @@ pub struct Work {
 }
 
 impl Work {
-    pub(super) const COLUMNS: [&str; 9] = [
+    pub(super) const COLUMNS: [&str; 10] = [
         "claims",
         "delivery_ids",
         "event_ids",
+        "event_types",
         "bodies",
         "slots",
         "more",
@@ -149,18 +152,19 @@ impl Work {
             Str(claims),
             ArrayStr(delivery_ids),
             ArrayStr(event_ids),
+            ArrayStr(event_types),
             ArrayStr(bodies),
             ArrayInt32(slots),
-        ] = <[DbValue; 5]>::try_from(row).ok()?
+        ] = <[DbValue; 6]>::try_from(row).ok()?
         else {
             return None;
         };
-        let mut columns =
-            (delivery_ids.into_iter().zip(slots)).zip(event_ids.into_iter().zip(bodies));
+        let mut columns = (delivery_ids.into_iter().zip(slots))
+            .zip(event_ids.into_iter().zip(event_types).zip(bodies));
         for claim in serde_json::from_str::<Vec<Claim>>(&claims).ok()? {
             let claim = Rc::new(claim);
             for number in 0..claim.requests {
-                let ((delivery_id, slots), (event_ids, body)) = columns.next()?;
+                let ((delivery_id, slots), ((event_ids, event_type), body)) = columns.next()?;
                 let lease = Lease {
                     claim: Rc::clone(&claim),
                     delivery_id: delivery_id?,
@@ -171,6 +175,7 @@ impl Work {
                 work.requests.push(Request {
                     lease,
                     event_ids: event_ids?,
+                    event_type,
                     body,
                 });
             }

@@ -17,6 +17,8 @@ pub struct Key(Hmac<Sha256>);
 
 pub struct Message<'a> {
     pub event_id: &'a str,
+    /// A batch has none.
+    pub event_type: Option<&'a str>,
     /// Unix seconds.
     pub timestamp: u64,
     pub body: &'a [u8],
@@ -31,7 +33,7 @@ struct Scheme {
     key_bytes: fn(&str) -> Result<Vec<u8>, String>,
     new_secret: fn([u8; 32]) -> String,
     header_names: &'static [&'static str],
-    /// The values of `header_names`, given every unexpired key, oldest first.
+    /// The values of `header_names`, given every unexpired key, oldest first. The last may be left out.
     sign: fn(&[Key], &Message) -> Vec<String>,
 }
 

@@ -20,7 +20,12 @@ pub const SCHEME: Scheme = Scheme {
     may_resend: true,
     key_bytes,
     new_secret: |random| format!("{PREFIX}{}", BASE64.encode(random)),
-    header_names: &["webhook-id", "webhook-timestamp", "webhook-signature"],
+    header_names: &[
+        "webhook-id",
+        "webhook-timestamp",
+        "webhook-signature",
+        "hookspin-event-type",
+    ],
     sign,
 };
 
@@ -40,9 +45,11 @@ fn sign(keys: &[Key], message: &Message) -> Vec<String> {
         .iter()
         .map(|key| format!("v1,{}", BASE64.encode(key.digest(&prefix, message.body))))
         .collect();
-    vec![
+    let mut values = vec![
         message.event_id.into(),
         message.timestamp.to_string(),
         signatures.join(" "),
-    ]
+    ];
+    values.extend(message.event_type.map(String::from));
+    values
 }

@@ -26,6 +26,7 @@ fn hmac(key: &[u8], signed: &[&[u8]]) -> Vec<u8> {
 fn matches_the_standard_webhooks_test_vector() {
     let message = Message {
         event_id: "msg_p5jXN8AQM9LWM0D4loKWxJek",
+        event_type: None,
         timestamp: 1614265330,
         body: br#"{"test": 2432232314}"#,
     };
@@ -70,7 +71,7 @@ proptest! {
 
     #[test]
     fn each_scheme_signs_what_it_promises(old: [u8; 32], new: [u8; 32], timestamp: u64, body: Vec<u8>) {
-        let message = Message { event_id: "id", timestamp, body: &body };
+        let message = Message { event_id: "id", event_type: None, timestamp, body: &body };
         let time = timestamp.to_string();
         let secrets = |contract: Contract| [old, new].map(|random| contract.new_secret(random));
 

@@ -199,3 +199,16 @@ def test_the_component_is_checked_for_its_keys_and_guard(doctor, platform, start
     app.variables["egress"] = "open"
     app.start()
     assert "egress is open" in doctor(**env)["fail"]
+
+
+def test_a_trigger_whose_column_was_renamed_or_that_misses_writes_is_found(doctor, platform):
+    platform.execute(
+        """create table orders (id integer, "é" text); create table plain (id integer);
+        select hookspin.watch_table('orders', 'order', '=shop', 'id', 'é');
+        select hookspin.watch_table('plain', 'a', '=b', 'id')"""
+    )
+    assert doctor("--audit-only")["fail"] == ""
+    platform.execute("""alter table orders rename "é" to e; create table child () inherits (plain)""")
+    failed = doctor("--audit-only")["fail"]
+    assert 'hookspin_order_update on public.orders: the trigger names the column "é"' in failed
+    assert "hookspin_a_insert on public.plain: it misses writes" in failed

@@ -31,7 +31,7 @@ def test_init_makes_a_limited_login_and_a_private_file_and_prints_no_secret(init
     assert file.stat().st_mode & 0o777 == 0o600
     keys = {value for name, value in settings.items() if name.endswith("_KEY")}
     password = psycopg.conninfo.conninfo_to_dict(settings["DATABASE_URL"])["password"]
-    assert len(keys) == 4 and not any(secret in result.stdout + result.stderr for secret in [*keys, password])
+    assert len(keys) == 5 and not any(secret in result.stdout + result.stderr for secret in [*keys, password])
     with psycopg.connect(settings["DATABASE_URL"], autocommit=True) as component:
         [(login, limit)] = component.execute("select rolname, rolconnlimit from pg_roles where rolname = user")
         component.execute("select hookspin.worker_run_status()")

@@ -23,6 +23,10 @@ MAY_CALL = {
         "publish_task_event",
         "publish_row_change",
         "task_event_type",
+        "watch_table",
+        "watch_of",
+        "needs_row_triggers",
+        "mute_row_changes",
     },
     "hookspin_authority": {f"{verb}_{fact}" for verb in ("set", "revoke") for fact in FACTS},
     # These are what its views call.

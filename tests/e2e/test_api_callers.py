@@ -103,14 +103,14 @@ def test_tokens_and_operators_reach_only_what_is_theirs(app, receiver):
         assert len({problem(manager.request(method, f"{ACME}/subscriptions/{id}{suffix}"), 404) for id in ids}) == 1
 
     managers_writes = re.compile(f"{ACME}/(subscriptions|deliveries)")
-    operators_writes = re.compile(f"{ACME}/deliveries/.*/(replay|cancel)")
+    operators_writes = re.compile(f"{ACME}/(deliveries/.*/(replay|cancel)|.*/retry)")
     for method, path, operation in operations(app):
         if {} in operation["security"] or not path.startswith(("/v1/", "/metrics")) or path == "/v1/caller":
             continue
         assert outsider.request(method, path).status_code in (403, 404), (method, path)
         if method != "GET" or not path.startswith(ACME):
             problem(reader.request(method, path), 403)
-            if not managers_writes.match(path):
+            if method == "PUT" or not managers_writes.match(path):
                 problem(manager.request(method, path), 403)
         if method != "GET" and not operators_writes.match(path):
             problem(operator.request(method, path), 403)

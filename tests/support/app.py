@@ -16,7 +16,9 @@ from support.waiting import wait_until
 WORKSPACE = "acme"
 RUNTIME_CONFIG = builds.ROOT / "runtime-config.toml"
 
-KEYS = {name: secrets.token_urlsafe(32) for name in ("worker_key", "api_key", "operator_key", "sealing_key")}
+KEYS = {
+    name: secrets.token_urlsafe(32) for name in ("worker_key", "api_key", "operator_key", "publish_key", "sealing_key")
+}
 
 # The allowlist admits loopback only, so no test can send to another machine.
 LOOPBACK = {

@@ -16,13 +16,29 @@ MANY_SUBSCRIPTIONS = "many-subscriptions"
 PAGE = 50
 
 VIEWS = {"events": "event_info", "deliveries": "delivery_info"}
-COLUMNS = {"subscriptionId": "subscription_id", "eventId": "event_id", "eventType": "event_type"}
+CONDITIONS = {
+    "type": "type = %(type)s",
+    "state": "state = %(state)s",
+    "subscriptionId": "subscription_id = %(subscriptionId)s",
+    "eventId": "event_id = %(eventId)s",
+    "eventType": "event_type like replace(%(eventType)s, '*', '%%')",
+    "idempotencyKey": "idempotency_key = %(idempotencyKey)s",
+    "failing": "finished_at is null and attempt_count > 0",
+}
+AUDIT_ENTRIES = """
+select count(hookspin.log_action(workspace_id, 'api', null, 'secret.rotated', subscriptions))
+from hookspin.subscriptions, generate_series(1, %(each)s) where workspace_id = %(workspace)s
+"""
 
 Query = Mapping[str, str | int]
 
 
 def _get(hookspin: Deployment, path: str, query: Query) -> Any:
-    return answer(hookspin.app.api.get(f"/v1/workspaces/{path}", params=query), 200)
+    return answer(hookspin.app.api.get(f"/v1/workspaces/{path}".rstrip("/"), params=query), 200)
+
+
+def _post(hookspin: Deployment, path: str, body: object) -> None:
+    hookspin.app.api.post(f"/v1/workspaces/{path}", json=body).raise_for_status()
 
 
 def _last_cursor(hookspin: Deployment, workspace: str, route: str, query: Query) -> str | None:
@@ -35,7 +51,7 @@ def _last_cursor(hookspin: Deployment, workspace: str, route: str, query: Query)
             page = _get(hookspin, f"{workspace}/{route}", {**query, "cursor": cursor})
         return cursor
     # These lists are too long to walk, and their cursor is the id of the item before the page.
-    conditions = "".join(f" and {COLUMNS.get(name, name)} = %({name})s" for name in query)
+    conditions = "".join(f" and {CONDITIONS[name]}" for name in query)
     found = hookspin.db.column(
         f"select id from hookspin.{VIEWS[route]} where workspace_id = %(workspace)s{conditions}"
         f" order by id offset {PAGE} limit 1",
@@ -45,7 +61,11 @@ def _last_cursor(hookspin: Deployment, workspace: str, route: str, query: Query)
 
 
 def time_pages(hookspin: Deployment, with_retries: str) -> None:
+    hookspin.stop_waking()
     newest = _get(hookspin, f"{LONG_HISTORY}/deliveries", {})["data"][0]
+    to_many = hookspin.app.publish(workspace=MANY_SUBSCRIPTIONS)
+    hookspin.app.publish(workspace=LONG_HISTORY, idempotency_key="key")
+    hookspin.db.execute(AUDIT_ENTRIES, {"workspace": LONG_HISTORY, "each": hookspin.lab.size(2000)})
     lists: list[tuple[str, str, str, Query]] = [
         ("subscriptions", MANY_SUBSCRIPTIONS, "subscriptions", {}),
         ("events", LONG_HISTORY, "events", {}),
@@ -58,6 +78,15 @@ def time_pages(hookspin: Deployment, with_retries: str) -> None:
         ("an event's deliveries", LONG_HISTORY, "deliveries", {"eventId": newest["eventId"]}),
         ("deliveries of a common type", LONG_HISTORY, "deliveries", {"eventType": EVENT_TYPE}),
         ("deliveries of a rare type", LONG_HISTORY, "deliveries", {"eventType": seed.RARE_TYPE}),
+        ("an event by its key", LONG_HISTORY, "events", {"idempotencyKey": "key"}),
+        ("failing deliveries", with_retries, "deliveries", {"failing": "true"}),
+        ("deliveries by a wildcard", LONG_HISTORY, "deliveries", {"eventType": "invoice.*"}),
+        ("deliveries by a rare wildcard", LONG_HISTORY, "deliveries", {"eventType": "*.voided"}),
+        ("an event's outcomes", MANY_SUBSCRIPTIONS, f"events/{to_many}/outcomes", {}),
+        ("the audit log", LONG_HISTORY, "audit", {}),
+        ("a subscription's audit log", LONG_HISTORY, "audit", {"subscriptionId": newest["subscriptionId"]}),
+        ("workspaces", "", "", {}),
+        ("workspaces by a search", "", "", {"search": "many"}),
         ("attempts", LONG_HISTORY, f"deliveries/{newest['id']}/attempts", {}),
     ]
     for name, workspace, route, query in lists:
@@ -70,4 +99,23 @@ def time_pages(hookspin: Deployment, with_retries: str) -> None:
             notes.append(f"{which} {times[-1]:.1f} ms for {items} items")
         hookspin.lab.report.add(
             f"List {name}, the slower of its first and last page", max(times), "ms", at_most(20), note=", ".join(notes)
+        )
+
+
+def time_actions(hookspin: Deployment, with_retries: str) -> None:
+    """No run follows a retry, so that the same delivery can be retried again."""
+    hookspin.db.execute(
+        "create or replace function hookspin.is_attended(for_ms integer default 0) returns boolean return true"
+    )
+    [waiting] = _get(hookspin, f"{with_retries}/deliveries", {"failing": "true", "limit": 1})["data"]
+    [old] = _get(hookspin, f"{LONG_HISTORY}/subscriptions", {"limit": 1})["data"]
+    history = {"since": "2000-01-01T00:00:00Z", "includeEarlier": True, "dryRun": True}
+    for name, path, body in [
+        ("Count a batch of a recovery", f"{LONG_HISTORY}/subscriptions/{old['id']}/recover", history),
+        ("Retry one delivery", f"{with_retries}/deliveries/{waiting['id']}/retry", {}),
+        ("Retry a batch of a subscription's", f"{with_retries}/subscriptions/{waiting['subscriptionId']}/retry", {}),
+        ("Revoke a workspace's tokens", f"{LONG_HISTORY}/tokens/revoke", {}),
+    ]:
+        hookspin.lab.report.add(
+            name, median_milliseconds(functools.partial(_post, hookspin, path, body)), "ms", at_most(20)
         )

@@ -5,8 +5,8 @@ import subprocess
 import time
 
 from driver import svix
-from driver.deployment import Deployment, deploy
-from driver.lab import Lab
+from driver.deployment import BASELINE_WASM, Deployment, deploy
+from driver.lab import Lab, settle
 from driver.report import at_least, at_most
 from driver.traffic import EVENT_TYPE, PATIENCE, payload, post_rate
 from support.processes import clean_environment
@@ -86,3 +86,39 @@ def in_sql(lab: Lab) -> None:
         f"Publish in SQL, {CLIENTS} clients", rate, "/s", at_least(0.5, "a bare insert", bare_rate), note=cpu
     )
     lab.report.add("Lock waits seen among those clients", waits, "", at_most(0))
+
+
+def _update_seconds(lab: Lab, rows: int, watch: str, *, is_baseline: bool = False) -> float:
+    with deploy(lab, is_baseline=is_baseline) as hookspin:
+        hookspin.subscribe(lab.receiver.group(), "tenant", lab.tenants)
+        hookspin.db.execute(
+            f"""create table orders as
+            select id, 'tenant-' || id % {lab.tenants} as team, 'open' as status, id * 1.5 as total,
+                repeat('x', 200) as note
+            from generate_series(1, {rows}) as id; {watch}"""
+        )
+        settle(hookspin.db)
+        began = time.perf_counter()
+        hookspin.db.execute("update orders set status = 'paid'")
+        seconds = time.perf_counter() - began
+        if watch and (queued := hookspin.db.one("select count(*) from hookspin.queue")) != rows:
+            raise RuntimeError(f"{rows:,} rows changed, but {queued:,} deliveries were queued")
+    return seconds
+
+
+def row_changes(lab: Lab) -> None:
+    """one update of 100,000 rows in 100 workspaces, under each kind of trigger"""
+    rows, arguments = lab.size(100_000), "'order', 'team', 'id', 'status', 'total'"
+    by_row = f"""create trigger webhooks after update on orders
+        for each row execute function hookspin.publish_row_change({arguments})"""
+    released = _update_seconds(lab, rows, by_row, is_baseline=True) if BASELINE_WASM else None
+    for name, watch, target in [
+        (
+            "under watch_table",
+            f"select hookspin.watch_table('orders', {arguments})",
+            at_most(0.5, "the last release", released),
+        ),
+        ("under a trigger for each row", by_row, at_most(2, "the last release", released)),
+        ("with no trigger", "", None),
+    ]:
+        lab.report.add(f"Update {rows:,} rows, {name}", _update_seconds(lab, rows, watch), "s", target)

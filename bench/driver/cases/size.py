@@ -38,6 +38,7 @@ def _measure_large_ledger(lab: Lab) -> Drain:
         drain = hookspin.settle_and_drain(group, tenants, count)
         print(f"  The ledger held {finished:,} finished deliveries and {waiting:,} retries not yet due")
         lists.time_pages(hookspin, with_retries=tenants[0])
+        lists.time_actions(hookspin, with_retries=tenants[0])
     return drain
 
 

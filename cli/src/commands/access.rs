@@ -20,6 +20,9 @@ pub struct Args {
     /// How long it works, such as 15m or 8h
     #[arg(long, value_name = "SPAN", value_parser = seconds)]
     expires_in: Option<u64>,
+    /// Your name for its holder, which the audit log records
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
 }
 
 /// Names its holder outright, since an operator's token handed to a customer by oversight would show every workspace.
@@ -63,6 +66,21 @@ pub fn console(args: Args, output: Output) -> Result<()> {
     )
 }
 
+#[derive(clap::Args)]
+pub struct Revoke {
+    /// The workspace whose tokens end
+    #[arg(short, long)]
+    workspace: String,
+}
+
+pub fn revoke(args: Revoke, output: Output) -> Result<()> {
+    Workspace::open(&args.workspace)?.act(&["tokens", "revoke"])?;
+    output.report(
+        &json!({ "revoked": true }),
+        format!("Every token of {} has ended.", args.workspace),
+    )
+}
+
 pub fn whoami(output: Output) -> Result<()> {
     let client = Client::from_env()?;
     output.record(&client.get(&client.url(&["v1", "caller"])?)?)
@@ -74,7 +92,10 @@ fn mint(args: Args) -> Result<Value> {
         let client = Client::from_env()?;
         return client.post(
             &client.url(&["v1", "operator-tokens"])?,
-            &NewOperatorToken { expires_in_seconds },
+            &NewOperatorToken {
+                expires_in_seconds,
+                user: args.user,
+            },
         );
     };
     let access = match args.access.as_deref() {
@@ -86,6 +107,7 @@ fn mint(args: Args) -> Result<Value> {
         &NewWorkspaceToken {
             access,
             expires_in_seconds,
+            user: args.user,
         },
     )
 }

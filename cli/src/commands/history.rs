@@ -1,4 +1,4 @@
-//! Reading events, deliveries and attempts, and replaying or cancelling one delivery.
+//! Reading events, deliveries and attempts, and replaying, retrying or cancelling one delivery.
 
 use std::io::{self, IsTerminal};
 
@@ -17,7 +17,17 @@ const EVENT_COLUMNS: &[Column] = &[
     ("CREATED", "createdAt"),
     ("TYPE", "type"),
     ("CONTRACT", "contract"),
+    ("IDEMPOTENCY KEY", "idempotencyKey"),
     ("ORDERING KEY", "orderingKey"),
+];
+const OUTCOME_COLUMNS: &[Column] = &[
+    ("SUBSCRIPTION", "subscriptionId"),
+    ("URL", "subscription/url"),
+    ("DELIVERY", "delivery/id"),
+    ("STATE", "delivery/state"),
+    ("ATTEMPTS", "delivery/attemptCount"),
+    ("STATUS", "delivery/lastStatus"),
+    ("WHY NOT", "whyNot"),
 ];
 const DELIVERY_COLUMNS: &[Column] = &[
     ("ID", "id"),
@@ -28,6 +38,7 @@ const DELIVERY_COLUMNS: &[Column] = &[
     ("LAST", "lastCategory"),
     ("STATUS", "lastStatus"),
     ("NEXT ATTEMPT", "nextAttemptAt"),
+    ("URL", "subscription/url"),
 ];
 const ATTEMPT_COLUMNS: &[Column] = &[
     ("NUMBER", "number"),
@@ -37,6 +48,7 @@ const ATTEMPT_COLUMNS: &[Column] = &[
     ("OUTCOME", "category"),
     ("STATUS", "status"),
     ("RESENDS", "resends"),
+    ("URL", "url"),
     ("LOCATION", "location"),
     ("RESPONSE", "response"),
 ];
@@ -45,7 +57,10 @@ const ATTEMPT_COLUMNS: &[Column] = &[
 pub enum Events {
     /// List events
     List {
-        /// Only this event type
+        /// Only the event with this key
+        #[arg(long, value_name = "KEY")]
+        idempotency_key: Option<String>,
+        /// Only this event type; `*` is a wildcard
         #[arg(long = "type", value_name = "TYPE")]
         event_type: Option<String>,
         #[command(flatten)]
@@ -55,6 +70,12 @@ pub enum Events {
     },
     /// Show one event
     Show { id: String },
+    /// Show what became of an event at each subscription, or why it got no delivery
+    Outcomes {
+        id: String,
+        #[command(flatten)]
+        paging: Paging,
+    },
     /// Print an event's payload, byte for byte unless to a terminal
     Payload { id: String },
 }
@@ -66,6 +87,9 @@ pub enum Deliveries {
         /// Only those in this state
         #[arg(long, value_parser = ["pending", "processing", "succeeded", "failed", "cancelled"])]
         state: Option<String>,
+        /// Only those whose last attempt failed, and that will be tried again
+        #[arg(long)]
+        failing: bool,
         /// Only those of this event
         #[arg(long, value_name = "ID")]
         event: Option<String>,
@@ -89,6 +113,8 @@ pub enum Deliveries {
     },
     /// Send a finished delivery again
     Replay { id: String },
+    /// Try a pending delivery now
+    Retry { id: String },
     /// Stop trying an unfinished delivery
     Cancel { id: String },
 }
@@ -98,7 +124,7 @@ pub struct Selection {
     /// Only deliveries to this subscription
     #[arg(long, value_name = "ID")]
     subscription: Option<String>,
-    /// Only deliveries of this event type
+    /// Only deliveries of this event type; `*` is a wildcard
     #[arg(long = "type", value_name = "TYPE")]
     event_type: Option<String>,
 }
@@ -116,21 +142,23 @@ impl Selection {
 pub struct Period {
     /// Created from this time: a span ago (6h, 7d), a UTC date or an RFC 3339 time
     #[arg(long, value_name = "TIME", value_parser = time)]
-    since: Option<String>,
+    pub since: Option<String>,
     /// Created before this time
     #[arg(long, value_name = "TIME", value_parser = time)]
-    until: Option<String>,
+    pub until: Option<String>,
 }
 
 pub fn events(command: Events, workspace: &Workspace, output: Output) -> Result<()> {
     match command {
         Events::List {
+            idempotency_key,
             event_type,
             period,
             paging,
         } => {
             let filters = [
                 ("type", event_type),
+                ("idempotencyKey", idempotency_key),
                 ("since", period.since),
                 ("until", period.until),
             ];
@@ -140,6 +168,10 @@ pub fn events(command: Events, workspace: &Workspace, output: Output) -> Result<
             )
         }
         Events::Show { id } => output.record(&workspace.get(&["events", &id])?),
+        Events::Outcomes { id, paging } => output.list(
+            &workspace.list(&["events", &id, "outcomes"], &[], paging)?,
+            OUTCOME_COLUMNS,
+        ),
         Events::Payload { id } => {
             match read::<StoredEvent>(&workspace.get(&["events", &id])?)?.payload {
                 None => Err(Kind::NotAllowed
@@ -161,6 +193,7 @@ pub fn deliveries(command: Deliveries, workspace: &Workspace, output: Output) ->
     match command {
         Deliveries::List {
             state,
+            failing,
             event,
             selection,
             period,
@@ -168,6 +201,7 @@ pub fn deliveries(command: Deliveries, workspace: &Workspace, output: Output) ->
         } => {
             let mut filters = vec![
                 ("state", state),
+                ("failing", failing.then(|| "true".into())),
                 ("eventId", event),
                 ("since", period.since),
                 ("until", period.until),
@@ -192,6 +226,7 @@ pub fn deliveries(command: Deliveries, workspace: &Workspace, output: Output) ->
             ATTEMPT_COLUMNS,
         ),
         Deliveries::Replay { id } => report(workspace.act(&["deliveries", &id, "replay"])?),
+        Deliveries::Retry { id } => report(workspace.act(&["deliveries", &id, "retry"])?),
         Deliveries::Cancel { id } => report(workspace.act(&["deliveries", &id, "cancel"])?),
     }
 }

@@ -6,7 +6,13 @@ use serde_json::{Map, Value};
 
 use crate::output::{self, Output};
 
-pub const KEYS: [&str; 4] = ["WORKER_KEY", "API_KEY", "OPERATOR_KEY", "SEALING_KEY"];
+pub const KEYS: [&str; 5] = [
+    "WORKER_KEY",
+    "API_KEY",
+    "OPERATOR_KEY",
+    "PUBLISH_KEY",
+    "SEALING_KEY",
+];
 
 pub fn run(output: Output) -> Result<()> {
     let mut keys = Map::new();

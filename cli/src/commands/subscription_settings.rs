@@ -1,7 +1,7 @@
 //! The options that creating and changing a subscription share.
 
 use anyhow::Result;
-use hookspin_api::{Batch, Headers, RateLimit, SubscriptionChange};
+use hookspin_api::{Batch, Headers, Metadata, RateLimit, SubscriptionChange};
 
 use crate::env;
 use crate::failure::Kind;
@@ -11,6 +11,12 @@ use crate::times::{saturated, seconds};
 pub struct Settings {
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
+    /// Your own id for it, unique in its workspace
+    #[arg(long, value_name = "ID")]
+    external_id: Option<String>,
+    /// A JSON object of your own
+    #[arg(long, value_name = "JSON", value_parser = json_object)]
+    metadata: Option<Metadata>,
     /// Send only these types; `*` is a wildcard, as in 'invoice.*'
     #[arg(long, value_name = "TYPES", value_delimiter = ',')]
     event_types: Option<Vec<String>>,
@@ -20,8 +26,8 @@ pub struct Settings {
     /// Send a header whose value is in an environment variable; repeat for more
     #[arg(long, value_name = "NAME=VARIABLE")]
     header_from_env: Vec<String>,
-    /// The waits between attempts, such as 5s,5m,1h
-    #[arg(long, value_name = "SPANS", value_delimiter = ',', value_parser = seconds)]
+    /// The waits between attempts, such as 5s,5m,1h; with none, there is one attempt
+    #[arg(long, value_name = "SPANS", num_args = 0..=1, value_delimiter = ',', value_parser = seconds)]
     retry_schedule: Option<Vec<u64>>,
     /// The most requests in a span, such as 100/1m
     #[arg(long, value_name = "COUNT/SPAN", value_parser = rate_limit)]
@@ -42,6 +48,8 @@ pub struct Settings {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Clearable {
+    ExternalId,
+    Metadata,
     EventTypes,
     Headers,
     RetrySchedule,
@@ -57,6 +65,8 @@ impl Clearable {
             setting.replace(None).flatten().is_some()
         }
         let was_given = match self {
+            Self::ExternalId => clear(&mut change.external_id),
+            Self::Metadata => clear(&mut change.metadata),
             Self::EventTypes => clear(&mut change.event_types),
             Self::Headers => clear(&mut change.headers),
             Self::RetrySchedule => clear(&mut change.retry_schedule),
@@ -82,6 +92,8 @@ impl Settings {
         Ok(SubscriptionChange {
             url: None,
             description: self.description,
+            external_id: self.external_id.map(Some),
+            metadata: self.metadata.map(Some),
             event_types: self.event_types.map(trimmed).map(Some),
             ordered: self.ordered,
             headers: (!headers.is_empty()).then_some(Some(headers)),
@@ -104,6 +116,10 @@ fn header(pair: &str) -> Result<(String, String)> {
     pair.split_once('=')
         .and_then(|(name, variable)| Some((name.trim().to_owned(), env::optional(variable.trim())?)))
         .ok_or_else(|| Kind::BadInput.because("--header-from-env takes NAME=VARIABLE, where the variable is set and holds the value"))
+}
+
+fn json_object(text: &str) -> Result<Metadata, String> {
+    serde_json::from_str(text).map_err(|error| format!("give a JSON object ({error})"))
 }
 
 fn rate_limit(text: &str) -> Result<RateLimit, String> {

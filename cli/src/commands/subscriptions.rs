@@ -1,20 +1,20 @@
 //! Destinations: adding, changing, pausing, testing and recovering them.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use hookspin_api::{
-    NewSubscription, RecoveredBatch, Recovery, RotatedSecret, Rotation, Subscription,
-    SubscriptionChange, TestResult,
+    NewSubscription, RotatedSecret, Rotation, Subscription, SubscriptionChange, TestResult,
 };
 use serde_json::json;
 use ureq::http::Method;
 
+use super::recovery;
 use super::subscription_settings::{Clearable, Settings};
 use crate::client::read;
 use crate::env;
 use crate::failure::Kind;
-use crate::output::{self, Column, Output, cell};
+use crate::output::{Column, Output, cell};
 use crate::resolve::DnsCheck;
-use crate::times::{saturated, seconds, time};
+use crate::times::{saturated, seconds};
 use crate::workspace::{Paging, Workspace};
 
 const PATH: &str = "subscriptions";
@@ -30,22 +30,25 @@ const COLUMNS: &[Column] = &[
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List subscriptions
-    List(Paging),
+    List {
+        /// Only the one with this id of yours
+        #[arg(long, value_name = "ID")]
+        external_id: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
     /// Show one subscription
     Show { id: String },
     /// Add a destination, and show its secret this once
     Create {
-        url: String,
-        /// standard or automcp [default: standard]
-        #[arg(long)]
-        contract: Option<String>,
         #[command(flatten)]
-        secret: OwnSecret,
-        #[command(flatten)]
-        settings: Settings,
-        #[command(flatten)]
-        dns: DnsCheck,
+        destination: Destination,
+        /// For a day, the same command with this key makes no second subscription
+        #[arg(long, value_name = "KEY")]
+        idempotency_key: Option<String>,
     },
+    /// Change the subscription that has --external-id, or else create it
+    Put(Destination),
     /// Change the settings that are given, and keep the rest
     Update {
         id: String,
@@ -78,13 +81,24 @@ pub enum Command {
     },
     /// Send a test event now; exits with 1 unless it is accepted
     Test { id: String },
-    /// Queue again all that failed, was cancelled by disabling or was missed
-    Recover {
-        id: String,
-        /// A span ago (6h, 7d), a UTC date or an RFC 3339 time
-        #[arg(long, value_name = "TIME", value_parser = time)]
-        since: String,
-    },
+    /// Try every delivery that waits for a retry now
+    Retry { id: String },
+    /// Send again all that failed, was cancelled by disabling or was missed
+    Recover(recovery::Args),
+}
+
+#[derive(clap::Args)]
+pub struct Destination {
+    url: String,
+    /// standard or automcp [default: standard]
+    #[arg(long)]
+    contract: Option<String>,
+    #[command(flatten)]
+    secret: OwnSecret,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    dns: DnsCheck,
 }
 
 #[derive(clap::Args)]
@@ -108,22 +122,31 @@ pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()
         let Subscription::<String> { state, .. } = read(&answer)?;
         output.report(&answer, format!("Subscription {id} is {}.", cell(&state)))
     };
+    let subscribe = |method, destination: Destination, key: Option<&str>| {
+        let mut body = NewSubscription::new(destination.url, destination.settings.into_change()?);
+        body.contract = destination.contract;
+        body.secret = destination.secret.read()?;
+        destination.dns.check(&body.url)?;
+        output.record(
+            &workspace
+                .client
+                .send(method, &workspace.url(&[PATH])?, &body, key)?,
+        )
+    };
     match command {
-        Command::List(paging) => output.list(&workspace.list(&[PATH], &[], paging)?, COLUMNS),
+        Command::List {
+            external_id,
+            paging,
+        } => output.list(
+            &workspace.list(&[PATH], &[("externalId", external_id)], paging)?,
+            COLUMNS,
+        ),
         Command::Show { id } => output.record(&workspace.get(&[PATH, &id])?),
         Command::Create {
-            url,
-            contract,
-            secret,
-            settings,
-            dns,
-        } => {
-            let mut body = NewSubscription::new(url, settings.into_change()?);
-            body.contract = contract;
-            body.secret = secret.read()?;
-            dns.check(&body.url)?;
-            output.record(&workspace.post(&[PATH], &body)?)
-        }
+            destination,
+            idempotency_key,
+        } => subscribe(Method::POST, destination, idempotency_key.as_deref()),
+        Command::Put(destination) => subscribe(Method::PUT, destination, None),
         Command::Update {
             id,
             url,
@@ -178,28 +201,7 @@ pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()
             );
             Ok(())
         }
-        Command::Recover { id, since } => {
-            let queued = recover(workspace, &id, &since)?;
-            output.report(
-                &json!({ "queued": queued }),
-                format!("Deliveries queued again: {queued}"),
-            )
-        }
-    }
-}
-
-fn recover(workspace: &Workspace, id: &str, since: &str) -> Result<u64> {
-    let progress = output::progress("queued")?;
-    let mut cursor = None;
-    loop {
-        let answer = workspace
-            .post(&[PATH, id, "recover"], &Recovery { since, cursor })
-            .with_context(|| format!("stopped after queueing {}", progress.position()))?;
-        let batch: RecoveredBatch = read(&answer)?;
-        progress.inc(batch.queued.into());
-        cursor = batch.next_cursor;
-        if cursor.is_none() {
-            return Ok(progress.position());
-        }
+        Command::Retry { id } => recovery::retry(&id, workspace, output),
+        Command::Recover(args) => recovery::recover(args, workspace, output),
     }
 }

@@ -94,6 +94,7 @@ impl Source {
         steps.push(format!(
             "perform hookspin.install_record_history({history}, {is_unfinished});"
         ));
+        steps.push("perform hookspin.install_publish_overloads();".into());
         steps.push(execute(self.file("worker_calls.sql")?));
         steps.push("perform hookspin.install_retire_stale();".into());
         steps.push(execute(self.file("views.sql")?));

@@ -6,16 +6,18 @@ language sql stable as $$
     select has_function_privilege('public', 'hookspin.refuse(text, text)'::regprocedure, 'execute')
 $$;
 
--- Stands in for a definer's grant while grants are lost, so that the application goes on and nobody
--- else gains anything. Here current_user is the ledger's owner.
+-- For use in a definer, where current_user is the ledger's owner. Whoever has the owner's rights has every role.
+create or replace function hookspin.caller_has_role(role_name text) returns boolean
+language sql stable as $$
+    select (pg_has_role(caller, to_regrole(role_name), 'member') or pg_has_role(caller, current_user, 'member')) is true
+    from coalesce(nullif(current_setting('role'), 'none'), session_user) as caller
+$$;
+
+-- Stands in for a definer's grant while grants are lost, so that the application goes on and nobody else gains anything.
 create or replace function hookspin.require_role(role_name text) returns void
 language plpgsql as $$
-declare
-    caller constant name := coalesce(nullif(current_setting('role'), 'none'), session_user);
 begin
-    if hookspin.grants_are_lost()
-        and (pg_has_role(caller, to_regrole(role_name), 'member') or pg_has_role(caller, current_user, 'member')) is not true
-    then
+    if hookspin.grants_are_lost() and not hookspin.caller_has_role(role_name) then
         raise insufficient_privilege using message = 'the ledger has lost its grants: run `hookspin migrate`';
     end if;
 end $$;

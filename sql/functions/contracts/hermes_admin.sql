@@ -57,24 +57,25 @@ create or replace function hookspin.configure_webhook_subscription(
     p_workspace_id text, p_subscription_id uuid, p_enabled boolean, p_event_types text[], p_filter_executor boolean
 ) returns void
 language plpgsql as $$
+declare
+    user_id constant uuid := hookspin.require_human_admin(p_workspace_id);
+    subscription hookspin.subscriptions;
 begin
-    perform hookspin.require_human_admin(p_workspace_id);
     perform hookspin.require_agent_subscription(p_workspace_id, p_subscription_id);
     perform hookspin.require_argument('p_enabled', p_enabled);
     if (cardinality(p_event_types) > 0 and p_event_types <@ hookspin.task_event_types()) is not true then
         perform hookspin.refuse('PT422', 'p_event_types must hold one or more of ' || array_to_string(hookspin.task_event_types(), ', '));
     end if;
+    subscription := hookspin.lock_subscription(p_workspace_id, p_subscription_id);
     -- A pause is the application's, and enabling does not lift it.
-    if p_enabled = ((hookspin.lock_subscription(p_workspace_id, p_subscription_id)).state = 'disabled') then
-        perform hookspin.set_subscription_state(
-            p_workspace_id, p_subscription_id, 'api', case when p_enabled then 'active'::hookspin.subscription_state else 'disabled' end
-        );
+    if p_enabled = (subscription.state = 'disabled') then
+        subscription := hookspin.change_state(
+            subscription, case when p_enabled then 'active'::hookspin.subscription_state else 'disabled' end, 'user', user_id::text);
     end if;
-    update hookspin.subscriptions set
-        event_types = array(select known from unnest(hookspin.task_event_types()) as known where known = any (p_event_types)),
-        filter_executor = coalesce(p_filter_executor, true),
-        updated_at = hookspin.clock()
-    where id = p_subscription_id;
+    perform hookspin.save_settings(subscription, jsonb_build_object(
+        'event_types', array(select known from unnest(hookspin.task_event_types()) as known where known = any (p_event_types)),
+        'filter_executor', coalesce(p_filter_executor, true)
+    ), 'user', user_id::text);
 end $$;
 
 create or replace function hookspin.list_webhook_deliveries(
@@ -94,7 +95,10 @@ begin
     if p_limit not between 1 and 100 then
         perform hookspin.refuse('PT422', 'p_limit must be from 1 to 100');
     end if;
-    return hookspin.list_deliveries('api', p_workspace_id, coalesce(p_limit, 50), cursor, subscription_id => p_subscription_id) -> 'data';
+    return to_json(array(
+        select delivery::jsonb - 'subscription' from json_array_elements(
+            hookspin.list_deliveries('api', p_workspace_id, coalesce(p_limit, 50), cursor, subscription_id => p_subscription_id) -> 'data') as delivery
+    ));
 end $$;
 
 create or replace function hookspin.retry_webhook_delivery(p_workspace_id text, p_delivery_id uuid) returns void
@@ -108,7 +112,7 @@ begin
     if subscription.contract <> 'hermes' then
         perform hookspin.refuse('PT404', 'there is no such delivery in this workspace');
     end if;
-    perform hookspin.replay(subscription, p_delivery_id, 'user:' || user_id);
+    perform hookspin.replay(subscription, p_delivery_id, 'user', user_id::text);
 end $$;
 
 -- Does for the component what PostgREST does: sets a verified token's claims for this transaction.

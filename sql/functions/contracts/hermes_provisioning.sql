@@ -35,14 +35,15 @@ begin
     where subscriptions.workspace_id = workspace_id and subscriptions.connection_id = connection_id
         and subscriptions.state <> 'deleted';
     if not found then
-        subscription := hookspin.insert_subscription(workspace_id, 'hermes', settings, sealed_secret, key_ids, connection_id, agent_id);
+        subscription := hookspin.insert_subscription(
+            workspace_id, 'api', admin_user_id::text, 'hermes', settings, sealed_secret, key_ids, connection_id, agent_id);
     else
         subscription := hookspin.lock_subscription(workspace_id, subscription.id);
         if subscription.agent_id <> agent_id then
             perform hookspin.change_executor(subscription, agent_id);
         end if;
-        subscription := hookspin.save_settings(subscription, settings);
-        perform hookspin.replace_secret(subscription, sealed_secret, key_ids);
+        subscription := hookspin.save_settings(subscription, settings, 'api', admin_user_id::text);
+        perform hookspin.replace_secret(subscription, 'api', admin_user_id::text, sealed_secret, key_ids);
     end if;
     return hookspin.subscription_json(subscription, 'api');
 end $$;

@@ -40,6 +40,11 @@ language sql immutable as $$
     ))
 $$;
 
+create or replace function hookspin.first_wait(subscription hookspin.subscriptions) returns interval
+language sql stable as $$
+    select (coalesce(subscription.wait_seconds, wait_seconds))[1] * interval '1 second' from hookspin.contracts where name = subscription.contract
+$$;
+
 create or replace function hookspin.state_of(ending hookspin.ending) returns text
 language sql immutable
 return case

@@ -97,7 +97,7 @@ begin
         reason := coalesce(reason, case when lane.failing_since <= at - interval '120 hours' then 'failing' end);
     end loop;
     if refused is not null then
-        lane := hookspin.slow_down(lane, refused, case when subscription.ordered then interval '5 seconds' end, at);
+        lane := hookspin.slow_down(lane, refused, case when subscription.ordered then hookspin.first_wait(subscription) end, at);
     end if;
 
     update hookspin.lanes set
@@ -113,8 +113,7 @@ begin
     where subscription_id = lane.subscription_id;
 
     if reason is not null and subscription.state in ('active', 'paused') then
-        update hookspin.subscriptions set state = 'disabled', disabled_reason = reason, disabled_at = at, updated_at = at
-        where id = subscription.id;
+        perform hookspin.change_state(subscription, 'disabled', 'hookspin', null, reason);
         perform hookspin.announce(subscription.workspace_id, 'subscription.disabled', json_build_object(
             'workspaceId', subscription.workspace_id, 'subscriptionId', subscription.id, 'reason', reason
         ));

@@ -38,16 +38,21 @@ begin
             ) as done
             where queue.ctid = address
             returning id, event_id, subscription_id, queue.workspace_id, attempt_count + (sent_at is not null)::integer as attempt_count,
-                replay_count, ordering_key, ending in ('exhausted', 'expired') and not is_test as is_news, ending, sent_at, duration_ms, status, resends
+                replay_count, ordering_key, ending in ('exhausted', 'expired') and not is_test as is_news,
+                ending in ('exhausted', 'expired', 'refused', 'subscription_disabled') and not is_test as is_lost, ending, sent_at, duration_ms, status, resends
         ), kept as (
             insert into hookspin.finished (
                 id, event_id, subscription_id, workspace_id, attempt_count, replay_count, finished_at, ending, sent_at, duration_ms, status, resends
             )
             select id, event_id, subscription_id, workspace_id, attempt_count, replay_count, at, ending, sent_at, duration_ms, status, resends from gone
         )
-        select *, ordering_key is not null and row_number() over (partition by subscription_id, ordering_key) = 1 as frees_key
-        from gone where ordering_key is not null or is_news
+        select *, ordering_key is not null and row_number() over (partition by subscription_id, ordering_key) = 1 as frees_key,
+            is_lost and row_number() over (partition by subscription_id, is_lost order by id) = 1 as is_oldest_loss
+        from gone where ordering_key is not null or is_lost
     loop
+        if delivery.is_oldest_loss then
+            perform hookspin.note_loss(delivery.subscription_id, hookspin.id_time(delivery.id), at);
+        end if;
         if delivery.frees_key then
             perform hookspin.free_key(delivery.workspace_id, delivery.subscription_id, delivery.ordering_key);
         end if;

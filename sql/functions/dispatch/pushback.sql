@@ -4,7 +4,7 @@
 -- gives the lane a pace, in requests a second. As in TCP's CUBIC, the lane drops to three quarters of
 -- the pace that was refused, soon comes near it again, stays there for long, and then leaves it behind.
 
--- These shrink a share, and say nothing about what the request held.
+-- These shrink a share.
 create or replace function hookspin.is_overload(status smallint) returns boolean
 language sql immutable as $$
     select status = 429 or status between 502 and 504

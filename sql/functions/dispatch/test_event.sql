@@ -18,9 +18,7 @@ declare
 begin
     perform hookspin.require_fit_worker(schema_version, key_ids);
     select * into contract from hookspin.contracts where contracts.name = subscription.contract;
-    if not contract.self_service then
-        perform hookspin.refuse('PT422', format('the %s contract has no test events', contract.name));
-    end if;
+    perform hookspin.require_self_service(subscription, 'has no test events');
     select * into lane from hookspin.lanes where lanes.subscription_id = subscription_id;
     lane.probe_at := null;
     lane.next_request_at := null;

@@ -1,10 +1,10 @@
 -- What a run is handed to send.
 
 -- `claims` is a JSON array, and the arrays hold their requests in the same order. A batch has its first delivery's id,
--- and a list for its event id. A batch's body and a large one are null. `more` says that another exchange at once may do more.
+-- and a list for its event id. A batch's type and body, and a large body, are null. `more` says that another exchange at once may do more.
 -- `took_ms` lets a run tell the database's time from the network's, and `next_timer_ms` when a sleeping lane wakes.
 create type hookspin.work as (
-    claims text, delivery_ids text[], event_ids text[], bodies text[], slots integer[],
+    claims text, delivery_ids text[], event_ids text[], event_types text[], bodies text[], slots integer[],
     more boolean, is_stopping boolean, took_ms integer, next_timer_ms integer
 );
 
@@ -35,10 +35,7 @@ begin
     return (
         select (
             described_claims, array_agg(delivery_id::text), array_agg(coalesce(batch, event_id::text)),
-            array_agg((
-                select body from hookspin.events
-                where workspace_id = request.workspace_id and id = event_id and octet_length(body) <= 4096
-            )),
+            array_agg(event.type), array_agg(event.body),
             array_agg(size), more, false, hookspin.statement_ms(), next_timer_ms
         )::hookspin.work
         from (
@@ -46,6 +43,10 @@ begin
                 unnest(case when is_batch then array[delivery_ids[1]] else delivery_ids end) as delivery_id, unnest(case when not is_batch then event_ids end) as event_id
             from unnest(claims)
         ) as request
+        left join lateral (
+            select type, case when octet_length(body) <= 4096 then body end as body from hookspin.events
+            where workspace_id = request.workspace_id and id = event_id offset 0
+        ) as event on true
     );
 end $$;
 

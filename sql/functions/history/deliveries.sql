@@ -37,11 +37,12 @@ language sql stable as $$
     )
 $$;
 
-create or replace function hookspin.delivery_json(delivery record) returns json
+create or replace function hookspin.delivery_json(delivery record, caller text) returns json
 language plpgsql stable as $$
 begin
     return json_build_object(
         'id', delivery.id, 'eventId', delivery.event_id, 'eventType', delivery.event_type,
+        'subscription', (select hookspin.subscription_summary(subscriptions, caller) from hookspin.subscriptions where id = delivery.subscription_id),
         'subscriptionId', delivery.subscription_id, 'state', delivery.state, 'reason', delivery.reason,
         'attemptCount', delivery.attempt_count, 'replayCount', delivery.replay_count,
         'nextAttemptAt', hookspin.utc_text(delivery.next_attempt_at),
@@ -70,7 +71,7 @@ end $$;
 create or replace function hookspin.get_delivery(caller text, workspace_id text, delivery_id uuid) returns json
 language plpgsql stable as $$
 begin
-    return hookspin.delivery_json(hookspin.find_delivery(caller, workspace_id, delivery_id));
+    return hookspin.delivery_json(hookspin.find_delivery(caller, workspace_id, delivery_id), caller);
 end $$;
 
 -- The work of one call is bounded. Where the filters match few of the rows that it read, the page
@@ -78,7 +79,7 @@ end $$;
 create or replace function hookspin.list_deliveries(
     caller text, workspace_id text, page_size integer default 50, cursor uuid default null,
     state text default null, subscription_id uuid default null, event_id uuid default null, event_type text default null,
-    since timestamptz default null, until timestamptz default null
+    since timestamptz default null, until timestamptz default null, is_failing boolean default false
 ) returns json
 language plpgsql stable
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
@@ -87,6 +88,7 @@ as $$
 declare
     lowest constant uuid := greatest(hookspin.first_id_at(coalesce(since, '-infinity')), hookspin.first_sibling_id(event_id));
     before uuid := least(cursor, hookspin.first_id_at(coalesce(until, 'infinity')), hookspin.last_sibling_id(event_id));
+    patterns constant text[] := hookspin.patterns_of(array[event_type]);
     items json[] := '{}'::json[];
     how_many integer;
     scan record;
@@ -99,16 +101,19 @@ begin
     end if;
 
     foreach how_many in array array[page_size + 1, 250] loop
-        scan := hookspin.scan_deliveries(workspace_id, state, subscription_id, event_type, before, how_many);
+        scan := hookspin.scan_deliveries(workspace_id, case when is_failing then 'failing' else state end, subscription_id, event_type, before, how_many);
         items := items || array(
-            select hookspin.delivery_json(delivery)
+            select hookspin.delivery_json(delivery, caller)
             from unnest(scan.ids) with ordinality as candidate (id, place), lateral (
                 select * from hookspin.delivery_info as wanted
                 where wanted.workspace_id = workspace_id and wanted.id between candidate.id and candidate.id
                     and (state is null or wanted.state = state)
                     and (subscription_id is null or wanted.subscription_id = subscription_id)
                     and (event_id is null or wanted.event_id = event_id)
-                    and (event_type is null or wanted.event_type = event_type)
+                    and (event_type is null or wanted.event_type like any (patterns))
+                    and (not is_failing or (wanted.finished_at is null and wanted.last_category <> 'success' and exists (
+                        select from hookspin.queue where queue.workspace_id = workspace_id and queue.id = candidate.id and queue.stage::text = 'waiting'
+                    )))
                 order by wanted.id limit 1
             ) as delivery
             where candidate.id >= lowest and hookspin.may_see(caller, delivery.contract)
@@ -119,6 +124,15 @@ begin
     end loop;
     return hookspin.page_of(items, page_size, 'id', before);
 end $$;
+
+-- A claim and a change of URL both read the clock under the lane's lock, so their times give their order.
+create or replace function hookspin.url_at(lane_id uuid, at timestamptz) returns text
+language sql stable as $$
+    (select url from hookspin.former_urls where subscription_id = lane_id and replaced_at > at order by replaced_at, number limit 1)
+    union all
+    select url from hookspin.subscriptions where id = lane_id
+    limit 1
+$$;
 
 -- The one under way has no category.
 create or replace function hookspin.attempts_of(workspace_id text, delivery_id uuid) returns setof hookspin.attempts
@@ -141,12 +155,13 @@ set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sor
 as $$
 #variable_conflict use_variable
 declare
+    delivery constant hookspin.delivery_info := hookspin.find_delivery(caller, workspace_id, delivery_id);
     items json[];
 begin
-    perform hookspin.find_delivery(caller, workspace_id, delivery_id);
     items := array(
         select json_build_object(
             'number', attempt.number, 'cycle', attempt.cycle, 'startedAt', hookspin.utc_text(attempt.started_at),
+            'url', hookspin.visible_url(hookspin.url_at(delivery.subscription_id, attempt.started_at), caller),
             'durationMs', attempt.duration_ms, 'category', attempt.category, 'status', attempt.status,
             'response', case when caller <> 'operator' then attempt.response end,
             'location', case when caller <> 'operator' then attempt.location end, 'resends', coalesce(attempt.resends, 0)

@@ -26,6 +26,14 @@ begin
     end if;
 end $$;
 
+create or replace function hookspin.log_delivery(subscription hookspin.subscriptions, delivery record, action text, caller text, user_name text)
+returns void
+language plpgsql as $$
+begin
+    perform hookspin.log_action(subscription.workspace_id, caller, user_name, action, subscription,
+        jsonb_build_object('deliveryId', delivery.id, 'eventId', delivery.event_id));
+end $$;
+
 -- Gives each event a new cycle at a subscription: a replay if its delivery has finished, a first
 -- delivery if it never had one. The caller holds the lane. Returns how many it queued.
 create or replace function hookspin.requeue(subscription hookspin.subscriptions, event_ids uuid[], requested_by text)
@@ -69,7 +77,7 @@ begin
 end $$;
 
 -- Gives a finished delivery a new cycle, under its contract's rules. The caller holds the lane.
-create or replace function hookspin.replay(subscription hookspin.subscriptions, delivery_id uuid, requested_by text)
+create or replace function hookspin.replay(subscription hookspin.subscriptions, delivery_id uuid, caller text, user_name text)
 returns void
 language plpgsql as $$
 declare
@@ -77,7 +85,7 @@ declare
     contract hookspin.contracts;
 begin
     select * into contract from hookspin.contracts where name = subscription.contract;
-    if requested_by = 'operator' and not contract.operator_may_replay then
+    if caller = 'operator' and not contract.operator_may_replay then
         perform hookspin.refuse('PT403', format('an operator cannot replay a %s delivery: ask an admin of its workspace', contract.name));
     elsif delivery.finished_at is null then
         perform hookspin.refuse('PT409', format('the delivery is %s, and only a finished one can be replayed', delivery.state));
@@ -85,31 +93,32 @@ begin
         perform hookspin.refuse('PT409', format('under the %s contract only a failed delivery can be replayed', contract.name));
     end if;
     perform hookspin.require_deliverable(subscription);
-    if hookspin.requeue(subscription, array[delivery.event_id], requested_by) = 0 then
+    if hookspin.requeue(subscription, array[delivery.event_id], case caller when 'user' then 'user:' || user_name else caller end) = 0 then
         perform hookspin.refuse('PT404', 'this delivery''s event has just been pruned');
     end if;
+    perform hookspin.log_delivery(subscription, delivery, 'delivery.replayed', caller, user_name);
 end $$;
 
-create or replace function hookspin.replay_delivery(caller text, workspace_id text, delivery_id uuid) returns json
+create or replace function hookspin.replay_delivery(caller text, workspace_id text, delivery_id uuid, user_name text default null) returns json
 language plpgsql set enable_seqscan = off
 as $$
 declare
     subscription constant hookspin.subscriptions := hookspin.lock_delivery(caller, workspace_id, delivery_id);
 begin
-    perform hookspin.replay(subscription, delivery_id, caller);
+    perform hookspin.replay(subscription, delivery_id, caller, user_name);
     return hookspin.get_delivery(caller, workspace_id, delivery_id);
 end $$;
 
 -- An attempt under way cannot be recalled, so its result is still recorded, and ends the delivery.
-create or replace function hookspin.cancel_delivery(caller text, workspace_id text, delivery_id uuid) returns json
+create or replace function hookspin.cancel_delivery(caller text, workspace_id text, delivery_id uuid, user_name text default null) returns json
 language plpgsql set enable_seqscan = off
 as $$
 #variable_conflict use_variable
 declare
-    delivery hookspin.delivery_info;
+    subscription constant hookspin.subscriptions := hookspin.lock_delivery(caller, workspace_id, delivery_id);
+    delivery constant hookspin.delivery_info := hookspin.find_delivery(caller, workspace_id, delivery_id);
 begin
-    perform hookspin.lock_delivery(caller, workspace_id, delivery_id);
-    delivery := hookspin.find_delivery(caller, workspace_id, delivery_id);
+    perform hookspin.log_delivery(subscription, delivery, 'delivery.cancelled', caller, user_name) where delivery.finished_at is null;
     if delivery.state = 'pending' then
         perform hookspin.finish(array[hookspin.without_attempt(workspace_id, array[delivery_id], 'cancel_requested')]);
     elsif delivery.state = 'processing' then

@@ -1,5 +1,6 @@
 -- Ways to find a workspace's deliveries, newest first. Each reads at most `how_many` entries from
--- each index that it uses. `reach` is the id below which it has not looked, or null at the end.
+-- each index that it uses. `reach` is the id below which it has not looked, or null at the end. `state` may
+-- also be `failing`: waiting for a retry, or in one.
 --
 -- Here and in the other history functions, `between x and x` with an `order by` stands for `= x`.
 -- It asks for an order that only one index gives, so with sorting turned off the planner takes
@@ -15,6 +16,10 @@ begin
         (
             select queue.id from hookspin.queue
             where coalesce(state = 'pending', true) and queue.workspace_id = workspace_id and queue.id < before
+            order by queue.id desc limit how_many
+        ) union all (
+            select queue.id from hookspin.queue
+            where state = 'failing' and queue.stage = 'waiting' and queue.attempt_count > 0 and queue.workspace_id = workspace_id and queue.id < before
             order by queue.id desc limit how_many
         ) union all (
             select id from hookspin.claims, unnest(claims.delivery_ids) as id
@@ -51,13 +56,13 @@ begin
                     and queue.subscription_id between subscription_id and subscription_id and queue.id < before
                 order by queue.subscription_id desc, queue.id desc limit how_many
             ) as queued
-            where coalesce(state = 'pending', true)
+            where coalesce(state = 'pending' or (state = 'failing' and wanted.stage = 'waiting'), true)
         ) union all (
             select id from hookspin.claims, unnest(claims.delivery_ids) as id
             where state = 'processing' and claims.subscription_id = subscription_id and id < before
         ) union all (
             select finished.id from hookspin.finished
-            where coalesce(state not in ('pending', 'processing'), true)
+            where coalesce(state not in ('pending', 'processing', 'failing'), true)
                 and finished.subscription_id = subscription_id and finished.id < before
             order by finished.id desc limit how_many
         )
@@ -94,12 +99,37 @@ begin
     reach := coalesce(ids[how_many], hookspin.first_sibling_id(event_ids[how_many]));
 end $$;
 
+-- The workspace's event types that fit one with `*`, or null if there are too many to read one by one.
+create or replace function hookspin.matching_types(workspace_id text, event_type text) returns text[]
+language plpgsql stable as $$
+#variable_conflict use_variable
+declare
+    prefix constant text := split_part(event_type, '*', 1);
+    patterns constant text[] := hookspin.patterns_of(array[event_type]);
+    matching text[] := array[]::text[];
+    next text := (select events.type from hookspin.events where events.workspace_id = workspace_id and events.type >= prefix order by events.type limit 1);
+begin
+    for _visit in 1..300 loop
+        if starts_with(next, prefix) is not true then
+            return matching;
+        elsif next collate "C" like any (patterns) then
+            matching := matching || next;
+            exit when cardinality(matching) > 20;
+        end if;
+        next := (select events.type from hookspin.events where events.workspace_id = workspace_id and events.type > next order by events.type limit 1);
+    end loop;
+    return null;
+end $$;
+
+-- Given a type with `*`, this may also return events of other types.
 create or replace function hookspin.newest_events(workspace_id text, event_type text, before uuid, how_many integer)
 returns uuid[]
 language plpgsql stable as $$
 #variable_conflict use_variable
+declare
+    types constant text[] := case when strpos(event_type, '*') > 0 then hookspin.matching_types(workspace_id, event_type) when event_type is not null then array[event_type] end;
 begin
-    if event_type is null then
+    if types is null then
         return array(
             select events.id from hookspin.events
             where events.workspace_id = workspace_id and events.id < before
@@ -107,9 +137,12 @@ begin
         );
     end if;
     return array(
-        select events.id from hookspin.events
-        where events.workspace_id = workspace_id and events.type between event_type and event_type and events.id < before
-        order by events.type desc, events.id desc limit how_many
+        select newest.id from unnest(types) as wanted (type), lateral (
+            select events.id from hookspin.events
+            where events.workspace_id = workspace_id and events.type between wanted.type and wanted.type and events.id < before
+            order by events.type desc, events.id desc limit how_many
+        ) as newest
+        order by 1 desc limit how_many
     );
 end $$;
 

@@ -52,7 +52,7 @@ language sql stable as $$
 $$;
 
 -- One batch. `erased` counts subscriptions, events, unfinished deliveries and authority facts.
-create or replace function hookspin.erase_workspace(workspace_id text) returns json
+create or replace function hookspin.erase_batch(workspace_id text, out erased integer, out done boolean)
 language plpgsql
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off
 as $$
@@ -64,19 +64,19 @@ declare
     );
     locked constant uuid[] := hookspin.lock_free_lanes(live);
     claimed uuid[];
-    erased integer;
 begin
-    perform hookspin.check_workspace_id(workspace_id);
+    erased := 0;
+    done := false;
     update hookspin.subscriptions set state = 'deleted', disabled_reason = null, updated_at = hookspin.clock()
     where id = any (locked);
     if cardinality(locked) < cardinality(live) or cardinality(live) = hookspin.batch_size() then
-        return json_build_object('erased', 0, 'done', false);
+        return;
     end if;
 
     -- Attempts under way lose their leases, so their results change nothing.
     claimed := array(select distinct subscription_id from hookspin.claims where claims.workspace_id = workspace_id);
     if cardinality(hookspin.lock_free_lanes(claimed)) < cardinality(claimed) then
-        return json_build_object('erased', 0, 'done', false);
+        return;
     end if;
     delete from hookspin.claims where subscription_id = any (claimed);
 
@@ -87,7 +87,7 @@ begin
         )).forgotten;
     end if;
     if hookspin.has_history(workspace_id) then
-        return json_build_object('erased', erased, 'done', false);
+        return;
     end if;
 
     erased := erased + hookspin.erase_authority(workspace_id) + hookspin.forget_subscriptions(array(
@@ -99,10 +99,24 @@ begin
     update hookspin.runs set turn_cursors = default where id = any (array(
         select id from hookspin.runs where workspace_id = any (turn_cursors) for update skip locked
     ));
-    return json_build_object('erased', erased, 'done', not exists (
+    done := hookspin.erase_audit(workspace_id) < hookspin.batch_size() and not exists (
         select from hookspin.subscriptions where subscriptions.workspace_id = workspace_id and state = 'deleted'
         union all select from hookspin.members where members.workspace_id = workspace_id
         union all select from hookspin.connections where connections.workspace_id = workspace_id
         union all select from hookspin.grants where grants.workspace_id = workspace_id
-    ));
+    );
+end $$;
+
+create or replace function hookspin.erase_workspace(workspace_id text) returns json
+language plpgsql as $$
+declare
+    batch record;
+begin
+    perform hookspin.check_workspace_id(workspace_id);
+    perform hookspin.end_tokens(workspace_id);
+    batch := hookspin.erase_batch(workspace_id);
+    perform hookspin.log_action(
+        hookspin.erased_name(workspace_id), 'api', null, 'workspace.erased', null, jsonb_build_object('count', batch.erased), continues => true)
+    where batch.erased > 0;
+    return to_json(batch);
 end $$;

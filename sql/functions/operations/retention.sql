@@ -66,6 +66,7 @@ declare
     cutoff timestamptz;
     turn record;
     result record;
+    has_old_entries boolean;
 begin
     select * into setting from hookspin.retention where days is not null for update skip locked;
     if not found then
@@ -79,6 +80,7 @@ begin
         where only_row;
     end if;
 
+    has_old_entries := hookspin.prune_audit(cutoff) = hookspin.batch_size();
     while row_budget > 0 loop
         select * into turn from hookspin.prune_queue order by pruned_at limit 1;
         exit when not found;
@@ -95,7 +97,7 @@ begin
     if setting.after_workspace_id is null then
         perform hookspin.prune_leftovers(cutoff);
     end if;
-    return row_budget <= 0 or setting.next_walk_at <= at;
+    return has_old_entries or row_budget <= 0 or setting.next_walk_at <= at;
 end $$;
 
 -- How long ago the oldest event that pruning has yet to reach passed the retention period, or how

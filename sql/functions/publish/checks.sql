@@ -3,6 +3,26 @@ language sql immutable as $$
     select coalesce(octet_length(name) between 1 and 255 and name collate "C" !~ E'[\\x01-\\x1f\\x7f-\\x9f]', false)
 $$;
 
+create or replace function hookspin.is_event_type(name text) returns boolean
+language sql immutable as $$
+    select coalesce(octet_length(name) <= 255 and name collate "C" ~ '^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$', false)
+$$;
+
+create or replace function hookspin.is_tenant(workspace_id text) returns boolean
+language sql immutable as $$
+    select hookspin.is_plain_name(workspace_id) and workspace_id <> hookspin.own_workspace()
+$$;
+
+create or replace function hookspin.largest_body() returns integer
+language sql immutable as $$
+    select 1048576
+$$;
+
+create or replace function hookspin.deepest_body() returns integer
+language sql immutable as $$
+    select 128
+$$;
+
 create or replace function hookspin.check_workspace_id(workspace_id text) returns void
 language plpgsql as $$
 begin
@@ -28,6 +48,21 @@ language sql immutable as $$
         and payload collate "C" !~ hookspin.shallow_json_pattern(levels)
 $$;
 
+-- Whether JSON text is a string that holds a JSON object or array, as when a driver encodes what was already encoded.
+create or replace function hookspin.is_encoded_twice(body text) returns boolean
+language plpgsql immutable as $$
+begin
+    return json_typeof((body::json #>> '{}')::json) in ('object', 'array');
+exception when data_exception or statement_too_complex then
+    return false;
+end $$;
+
+create or replace function hookspin.check_event_type(event_type text) returns void
+language sql as $$
+    select hookspin.refuse('PT422', 'an event type must be 1 to 255 letters, digits and _ . : / -, such as invoice.paid')
+    where not hookspin.is_event_type(event_type)
+$$;
+
 -- Refuses a bad event, or returns its body. A transaction pays to prepare each expression that it
 -- reaches, so a good event reaches few.
 create or replace function hookspin.checked_body(
@@ -38,10 +73,10 @@ begin
     if hookspin.grants_are_lost() then
         perform hookspin.require_role('hookspin_publisher');
     end if;
-    if octet_length(body) > 1048576 then
+    if octet_length(body) > hookspin.largest_body() then
         perform hookspin.refuse('PT413', format('the payload is %s bytes, and the limit is 1 MiB', octet_length(body)));
-    elsif event_type is null or octet_length(event_type) > 255 or event_type collate "C" !~ '^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$' then
-        perform hookspin.refuse('PT422', 'an event type must be 1 to 255 letters, digits and _ . : / -, such as invoice.paid');
+    elsif not hookspin.is_event_type(event_type) then
+        perform hookspin.check_event_type(event_type);
     elsif coalesce(idempotency_key, ordering_key) is not null then
         if idempotency_key is not null and not hookspin.is_plain_name(idempotency_key) then
             perform hookspin.refuse('PT422', 'an idempotency key must be 1 to 255 bytes with no control characters');
@@ -51,9 +86,12 @@ begin
     end if;
     if body is null then
         perform hookspin.refuse('PT422', 'the payload must be JSON, and is NULL');
-    elsif hookspin.nests_deeper_than(body, 128) then
+    elsif hookspin.nests_deeper_than(body, hookspin.deepest_body()) then
         perform hookspin.refuse('PT422', 'the payload nests deeper than the limit of 128 levels');
-    elsif not hookspin.is_plain_name(workspace_id) or workspace_id = hookspin.own_workspace() then
+    elsif ascii(ltrim(left(body, 64), E' \t\r\n')) = ascii('"') and hookspin.is_encoded_twice(body) then
+        perform hookspin.refuse('PT422',
+            'the payload is a string that holds JSON, so it was encoded twice: pass either the object or its JSON text, and encode it once');
+    elsif not hookspin.is_tenant(workspace_id) then
         perform hookspin.check_workspace_id(workspace_id);
         perform hookspin.refuse('PT422', 'the workspace _hookspin is reserved for Hookspin''s own events');
     end if;

@@ -16,19 +16,15 @@ begin
     return hookspin.receipt(id);
 end $$;
 
--- Two inserts for the whole batch cost a fraction of two for each event.
 create or replace function hookspin.publish_batch(
     workspace_id text, event_types text[], payloads text[], idempotency_keys text[], ordering_keys text[]
 ) returns json
-language plpgsql
-set enable_seqscan = off set plan_cache_mode = force_generic_plan
-as $$
+language plpgsql as $$
 #variable_conflict use_variable
 declare
     place integer;
     ids uuid[] := '{}'::uuid[];
     stored uuid[];
-    owed hookspin.new_delivery[];
     event record;
 begin
     for event in
@@ -40,21 +36,7 @@ begin
         ids[place] := hookspin.new_event_id(hookspin.clock());
     end loop;
 
-    with inserted as (
-        insert into hookspin.events (id, created_at, workspace_id, contract, type, idempotency_key, ordering_key, body)
-        select given.id, hookspin.id_time(given.id), workspace_id, 'standard', given.type, given.idempotency_key, given.ordering_key, given.body
-        from unnest(ids, event_types, idempotency_keys, ordering_keys, payloads) as given (id, type, idempotency_key, ordering_key, body)
-        on conflict do nothing
-        returning events.id, events.type, events.ordering_key, hookspin.slots_for(octet_length(events.body)) as slots
-    )
-    select array(select inserted.id from inserted), array(
-        select (due.id, inserted.id, due.subscription_id, inserted.slots, due.ordering_key, null, 0, 0, false)::hookspin.new_delivery
-        -- The offset keeps the events outermost, so that positions follow their order.
-        from inserted, lateral (
-            select * from hookspin.fan_out(workspace_id, 'standard', inserted.id, inserted.type, inserted.ordering_key) offset 0
-        ) as due
-    ) into stored, owed;
-    perform hookspin.enqueue(workspace_id, owed, hookspin.clock());
+    stored := hookspin.store_events(workspace_id, ids, event_types, payloads, idempotency_keys, ordering_keys);
 
     -- What was not stored repeats a key.
     if cardinality(stored) < cardinality(ids) then

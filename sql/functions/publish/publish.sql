@@ -113,6 +113,35 @@ begin
     return event_id;
 end $$;
 
+-- Stores a workspace's standard events with two inserts, which cost a fraction of two for each. Returns the ids
+-- of those that were stored; the others repeat an idempotency key.
+create or replace function hookspin.store_events(
+    workspace_id text, ids uuid[], event_types text[], bodies text[], idempotency_keys text[], ordering_keys text[]
+) returns uuid[]
+language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off as $$
+#variable_conflict use_variable
+declare
+    stored uuid[];
+    owed hookspin.new_delivery[];
+begin
+    with inserted as (
+        insert into hookspin.events (id, created_at, workspace_id, contract, type, idempotency_key, ordering_key, body)
+        select given.id, hookspin.id_time(given.id), workspace_id, 'standard', given.type, given.idempotency_key, given.ordering_key, given.body
+        from unnest(ids, event_types, idempotency_keys, ordering_keys, bodies) as given (id, type, idempotency_key, ordering_key, body)
+        on conflict do nothing
+        returning events.id, events.type, events.ordering_key, hookspin.slots_for(octet_length(events.body)) as slots
+    )
+    select array(select inserted.id from inserted), array(
+        select (due.id, inserted.id, due.subscription_id, inserted.slots, due.ordering_key, null, 0, 0, false)::hookspin.new_delivery
+        -- The offset keeps the events outermost, so that positions follow their order.
+        from inserted, lateral (
+            select * from hookspin.fan_out(workspace_id, 'standard', inserted.id, inserted.type, inserted.ordering_key) offset 0
+        ) as due
+    ) into stored, owed;
+    perform hookspin.enqueue(workspace_id, owed, hookspin.clock());
+    return stored;
+end $$;
+
 create or replace function hookspin.publish_standard(
     workspace_id text, event_type text, body text, idempotency_key text, ordering_key text
 ) returns uuid
@@ -148,3 +177,6 @@ language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
     return hookspin.publish_standard(concat(workspace_id), event_type, payload::text, idempotency_key, ordering_key);
 end $$;
+
+-- install/publish_overloads.sql says why this exists.
+create domain hookspin.event_type as text;

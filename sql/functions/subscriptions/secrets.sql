@@ -23,7 +23,7 @@ end $$;
 
 -- The lane must be locked. Earlier secrets keep the grace that they were promised.
 create or replace function hookspin.replace_secret(
-    subscription hookspin.subscriptions, sealed_secret text, key_ids text[], grace_seconds integer default null
+    subscription hookspin.subscriptions, caller text, user_name text, sealed_secret text, key_ids text[], grace_seconds integer default null
 ) returns void
 language plpgsql as $$
 declare
@@ -45,16 +45,24 @@ begin
         perform hookspin.refuse('PT409', 'five secrets already sign for this subscription: wait until one expires');
     end if;
     perform hookspin.add_secret(subscription.id, sealed_secret, key_ids);
+    perform hookspin.log_action(subscription.workspace_id, caller, user_name, 'secret.rotated', subscription,
+        jsonb_build_object('graceSeconds', extract(epoch from grace)::integer));
 end $$;
 
 create or replace function hookspin.rotate_secret(
-    workspace_id text, id uuid, caller text, sealed_secret text, key_ids text[], grace_seconds integer
+    workspace_id text, id uuid, caller text, sealed_secret text, key_ids text[], grace_seconds integer, user_name text default null
 ) returns void
 language plpgsql as $$
 begin
     perform hookspin.replace_secret(
-        hookspin.lock_own_subscription(workspace_id, id, caller), sealed_secret, key_ids, grace_seconds);
+        hookspin.lock_own_subscription(workspace_id, id, caller), caller, user_name, sealed_secret, key_ids, grace_seconds);
 end $$;
+
+create or replace function hookspin.current_secret(workspace_id text, id uuid, caller text) returns json
+language sql as $$
+    select to_json(sealed) from hookspin.find_subscription(workspace_id, id, caller) as subscription
+    join hookspin.secrets on subscription_id = subscription.id and expires_at is null
+$$;
 
 create or replace function hookspin.sealed_with(key_id text, how_many integer)
 returns table (subscription_id uuid, purpose text, sealed text)

@@ -2,25 +2,42 @@
 -- checked. A column that is absent keeps its value.
 
 -- The subscription as it would be with these settings, checked against its contract.
-create or replace function hookspin.with_settings(subscription hookspin.subscriptions, settings jsonb)
+create or replace function hookspin.with_settings(subscription hookspin.subscriptions, settings jsonb, caller text)
 returns hookspin.subscriptions
 language plpgsql as $$
 begin
     -- A setting that was ignored could be a filter, and the endpoint would then get every event.
     if settings - array[
         'url', 'description', 'event_types', 'ordered', 'wait_seconds', 'max_in_flight', 'rate_count', 'rate_seconds',
-        'capture_responses', 'sealed_headers', 'header_names', 'timeout_seconds', 'batch_events'
+        'capture_responses', 'sealed_headers', 'header_names', 'timeout_seconds', 'batch_events', 'external_id', 'metadata',
+        'filter_executor'
     ] <> '{}' then
         raise exception using errcode = 'HS001', message =
             'The database does not know a setting: run `hookspin migrate` and deploy the component from the same release.';
+    elsif caller = 'workspace' and settings ?| '{external_id, metadata}' then
+        perform hookspin.refuse('PT403', 'externalId and metadata are the application''s, and a workspace token cannot set them');
     end if;
     subscription := jsonb_populate_record(subscription, settings);
     subscription.updated_at := hookspin.clock();
     if settings ? 'event_types' then
         subscription.event_types := hookspin.checked_filter(subscription.event_types);
     end if;
+    if settings ->> 'external_id' is not null then
+        perform hookspin.check_external_id(subscription);
+    end if;
     perform hookspin.check_settings(subscription);
     return subscription;
+end $$;
+
+-- The caller holds lock_creation.
+create or replace function hookspin.check_external_id(subscription hookspin.subscriptions) returns void
+language plpgsql as $$
+begin
+    if not hookspin.is_plain_name(subscription.external_id) then
+        perform hookspin.refuse('PT422', 'externalId must be 1 to 255 bytes with no control characters');
+    end if;
+    perform hookspin.refuse('PT409', format('the subscription %s already has this externalId', id)) from hookspin.subscriptions
+    where workspace_id = subscription.workspace_id and external_id = subscription.external_id and state <> 'deleted' and id <> subscription.id;
 end $$;
 
 create or replace function hookspin.checked_filter(event_types text[]) returns text[]

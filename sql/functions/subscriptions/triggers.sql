@@ -1,11 +1,15 @@
 -- What follows from a change to a subscription.
 
+-- Event types with `*`, as patterns for LIKE.
+create or replace function hookspin.patterns_of(event_types text[]) returns text[]
+language sql immutable strict as $$
+    select array(select replace(regexp_replace(event_type, E'([\\\\%_])', E'\\\\\\1', 'g'), '*', '%') from unnest(event_types) as event_type)
+$$;
+
 create or replace function hookspin.derive_event_patterns() returns trigger
 language plpgsql as $$
 begin
-    new.event_patterns := case when new.event_types is not null then array(
-        select replace(regexp_replace(event_type, E'([\\\\%_])', E'\\\\\\1', 'g'), '*', '%') from unnest(new.event_types) as event_type
-    ) end;
+    new.event_patterns := hookspin.patterns_of(new.event_types);
     return new;
 end $$;
 
@@ -29,8 +33,10 @@ begin
     end if;
     if new.state = 'disabled' and old.state is distinct from 'disabled' then
         insert into hookspin.outages (subscription_id, began_at) values (new.id, hookspin.clock());
+        perform hookspin.note_loss(new.id, hookspin.clock(), 'infinity');
     elsif old.state = 'disabled' and new.state <> 'disabled' then
         update hookspin.outages set ended_at = hookspin.clock() where subscription_id = new.id and ended_at is null;
+        update hookspin.lanes set outage_until = hookspin.clock() where subscription_id = new.id;
     end if;
     return null;
 end $$;

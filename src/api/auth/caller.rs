@@ -1,4 +1,4 @@
-//! Who is calling, and who may call what. Deciding this takes no database work and reads no body.
+//! Who is calling, and who may call what. Refusing a stranger takes no database work.
 
 use chrono::{DateTime, Utc};
 use hookspin_api::{CallerKind, WORKER_HEADER};
@@ -17,6 +17,7 @@ pub enum Role {
     User,
     Worker,
     Api,
+    Publisher,
     OperatorKey,
     OperatorToken,
     /// A workspace token with `manage` access.
@@ -32,6 +33,7 @@ impl Role {
             Self::User => "a user's JWT",
             Self::Worker => "the worker key",
             Self::Api => "the API key",
+            Self::Publisher => "the publish key",
             Self::OperatorKey => "the operator key",
             Self::OperatorToken => "an operator token",
             Self::Manager => "a workspace token with manage access",
@@ -56,9 +58,11 @@ pub mod allow {
     pub const USERS: &[Role] = &[User];
     pub const WORKER: &[Role] = &[Worker];
     pub const API_KEY: &[Role] = &[Api];
+    pub const PUBLISHERS: &[Role] = &[Api, Publisher];
     pub const OPERATORS: &[Role] = &[Api, OperatorKey, OperatorToken];
     pub const MANAGERS: &[Role] = &[Api, Manager];
     pub const MANAGERS_AND_OPERATORS: &[Role] = &[Api, OperatorKey, OperatorToken, Manager];
+    pub const BEARERS: &[Role] = &[Api, Publisher, OperatorKey, OperatorToken, Manager, Reader];
     pub const READERS: &[Role] = &[Api, OperatorKey, OperatorToken, Manager, Reader];
 }
 
@@ -67,6 +71,8 @@ pub struct Caller {
     /// The one workspace that a workspace token may see.
     pub workspace_id: Option<String>,
     pub expires_at: Option<DateTime<Utc>>,
+    /// The application's name for a token's holder.
+    pub user: Option<String>,
 }
 
 impl Caller {
@@ -74,6 +80,7 @@ impl Caller {
         role: Role::Anonymous,
         workspace_id: None,
         expires_at: None,
+        user: None,
     };
 
     pub fn kind(&self) -> CallerKind {
@@ -81,6 +88,7 @@ impl Caller {
             Role::Api => CallerKind::Api,
             Role::OperatorKey | Role::OperatorToken => CallerKind::Operator,
             Role::Manager | Role::Reader => CallerKind::Workspace,
+            Role::Publisher => CallerKind::Publisher,
             Role::Worker => CallerKind::Worker,
             Role::Anonymous | Role::User => CallerKind::Anonymous,
         }
@@ -138,10 +146,14 @@ fn identify(call: &Call, allowed: &[Role]) -> Result<Caller> {
     let Some(presented) = call.bearer()? else {
         return Ok(Caller::ANONYMOUS);
     };
-    for (role, key) in [(Role::Api, Key::Api), (Role::OperatorKey, Key::Operator)] {
+    for (role, key) in [
+        (Role::Api, Key::Api),
+        (Role::OperatorKey, Key::Operator),
+        (Role::Publisher, Key::Publish),
+    ] {
         if is_among(&presented, key.values()?) {
             return Caller::holder(role, key);
         }
     }
-    token::verify(&presented)
+    token::verify(call, &presented)
 }

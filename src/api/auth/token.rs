@@ -1,4 +1,4 @@
-//! Expiring tokens for browsers and customers. They are signed JWTs, so checking one needs no database.
+//! Expiring tokens for browsers and customers. They are signed JWTs, and are not stored.
 
 use chrono::{DateTime, Utc};
 use hookspin_api::Access;
@@ -10,17 +10,31 @@ use serde::{Deserialize, Serialize};
 
 use super::{Caller, Role};
 use crate::{
-    api::{Problem, Result},
+    api::{Call, Problem, Result},
     config::Key,
     host,
     secrets::derive_key,
 };
 
 #[derive(Serialize, Deserialize)]
+pub struct Grant {
+    #[serde(flatten)]
+    pub rights: Rights,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Grant {
+pub enum Rights {
     Operator,
-    Workspace { workspace: String, access: Access },
+    Workspace {
+        workspace: String,
+        access: Access,
+        /// The token works only while this is its workspace's.
+        #[serde(default)]
+        generation: u32,
+    },
 }
 
 /// Each depends on a sealing key and an API key. Removing a leaked API key thus ends the tokens
@@ -46,7 +60,7 @@ pub fn mint(grant: Grant, expires_at: DateTime<Utc>) -> Result<String> {
         .expect("claims are plain data"))
 }
 
-pub fn verify(presented: &str) -> Result<Caller> {
+pub fn verify(call: &Call, presented: &str) -> Result<Caller> {
     let unknown = || Problem::new(401, "The key or token is not valid.");
     let untrusted = UntrustedToken::new(presented).map_err(|_| unknown())?;
     let keys = signing_keys()?;
@@ -60,20 +74,30 @@ pub fn verify(presented: &str) -> Result<Caller> {
             "The token has expired: ask for a new one.",
         ));
     }
-    let (role, workspace_id) = match claims.custom {
-        Grant::Operator => (Role::OperatorToken, None),
-        Grant::Workspace {
+    let (role, workspace_id) = match claims.custom.rights {
+        Rights::Operator => (Role::OperatorToken, None),
+        Rights::Workspace {
             workspace,
-            access: Access::Read,
-        } => (Role::Reader, Some(workspace)),
-        Grant::Workspace {
-            workspace,
-            access: Access::Manage,
-        } => (Role::Manager, Some(workspace)),
+            access,
+            generation,
+        } => {
+            if generation != call.ledger()?.token_generation(&workspace)? {
+                return Err(Problem::new(
+                    401,
+                    "The token has been revoked: ask for a new one.",
+                ));
+            }
+            let role = match access {
+                Access::Read => Role::Reader,
+                Access::Manage => Role::Manager,
+            };
+            (role, Some(workspace))
+        }
     };
     Ok(Caller {
         role,
         workspace_id,
         expires_at: claims.expiration,
+        user: claims.custom.user,
     })
 }

@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use uuid::Uuid;
 
-use super::{Problem, Result};
+use super::{Problem, Result, input::PartsRead};
 use crate::{
     api::Caller,
     config::{self, ConfigError},
@@ -20,6 +20,7 @@ pub struct Call<'a> {
     pub(super) request: &'a Request,
     pub(super) path_parameters: Vec<(String, String)>,
     pub(super) body_limit: usize,
+    pub(super) parts_read: Cell<PartsRead>,
     pub(super) ledger: OnceCell<Ledger>,
     pub afterwards: &'a Cell<Option<Plan>>,
 }
@@ -57,6 +58,7 @@ impl Call<'_> {
     pub fn scope(&self) -> Scope<'_> {
         Scope {
             caller: self.caller.kind(),
+            user: self.caller.user.as_deref(),
             workspace_id: self.workspace(),
         }
     }

@@ -1,16 +1,10 @@
 //! What handlers take. Each type reads itself from the request and describes itself for OpenAPI.
 
-use std::str::FromStr;
-
-use hookspin_api::{
-    Page,
-    limits::{DEFAULT_PAGE, LONGEST_PAGE},
-};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use url::form_urlencoded;
 
-use super::{Call, Operation, Problem, Result};
+use super::{Call, Operation, Paging, Problem, Result};
 
 pub trait Input: Sized {
     fn read(call: &Call) -> Result<Self>;
@@ -40,6 +34,8 @@ pub struct Json<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema> Input for Json<T> {
     fn read(call: &Call) -> Result<Self> {
+        call.parts_read
+            .update(|read| PartsRead { body: true, ..read });
         let body = call.body()?;
         let text = str::from_utf8(&body)
             .map_err(|_| Problem::new(400, "The request body is not UTF-8."))?;
@@ -83,6 +79,10 @@ pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema> Input for Query<T> {
     fn read(call: &Call) -> Result<Self> {
+        call.parts_read.update(|read| PartsRead {
+            query: true,
+            ..read
+        });
         read_query(call, |name| !Paging::NAMES.contains(&name)).map(Self)
     }
 
@@ -91,21 +91,39 @@ impl<T: DeserializeOwned + JsonSchema> Input for Query<T> {
     }
 }
 
-/// Refuses any query, such as a `?dryRun=true` whose sender expects nothing to happen.
-pub struct NoQuery;
-
-impl Input for NoQuery {
-    fn read(call: &Call) -> Result<Self> {
-        match form_urlencoded::parse(call.request.query.as_bytes()).next() {
-            Some((name, _)) => Err(Problem::invalid(format!(
-                "This route takes no query: remove {name:?}."
-            ))),
-            None => Ok(Self),
-        }
-    }
+/// The parts of a request that a route's inputs have read.
+#[derive(Clone, Copy, Default)]
+pub struct PartsRead {
+    pub body: bool,
+    pub paging: bool,
+    pub query: bool,
 }
 
-fn read_query<T: DeserializeOwned>(call: &Call, is_wanted: fn(&str) -> bool) -> Result<T> {
+/// Refuses what no input has read, such as a `?dryRun=true` whose sender expects nothing to happen.
+pub(super) fn refuse_the_rest(call: &Call) -> Result<()> {
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    struct NoFields {}
+
+    let read = call.parts_read.get();
+    for (name, _) in form_urlencoded::parse(call.request.query.as_bytes()) {
+        let is_paging = Paging::NAMES.contains(&&*name);
+        if !(if is_paging { read.paging } else { read.query }) {
+            return Err(Problem::invalid(format!(
+                "This route does not take {name:?} in its query: remove it."
+            )));
+        }
+    }
+    if !read.body {
+        Json::<NoFields>::read(call)?;
+    }
+    Ok(())
+}
+
+pub(super) fn read_query<T: DeserializeOwned>(
+    call: &Call,
+    is_wanted: fn(&str) -> bool,
+) -> Result<T> {
     let pairs = form_urlencoded::parse(call.request.query.as_bytes());
     let pairs = pairs.filter(|(name, _)| is_wanted(name));
     let mut wanted = form_urlencoded::Serializer::new(String::new());
@@ -119,61 +137,21 @@ fn read_query<T: DeserializeOwned>(call: &Call, is_wanted: fn(&str) -> bool) -> 
         .map_err(|error| Problem::invalid(format!("The query is wrong: {error}.")))
 }
 
-#[derive(Deserialize, JsonSchema)]
-pub struct Paging {
-    /// How many items a page holds at most.
-    #[serde(default = "Paging::default_limit")]
-    #[schemars(range(min = 1, max = LONGEST_PAGE))]
-    pub limit: i32,
-    /// The `nextCursor` of the page before.
-    cursor: Option<String>,
+#[derive(JsonSchema)]
+pub struct IdempotencyKey {
+    /// A request that repeats a key gets the first request's answer.
+    #[schemars(rename = "Idempotency-Key", length(max = 255))]
+    pub key: Option<String>,
 }
 
-impl Paging {
-    const NAMES: [&str; 2] = ["limit", "cursor"];
-
-    fn default_limit() -> i32 {
-        DEFAULT_PAGE
-    }
-
-    pub fn cursor<T: FromStr>(&self) -> Result<Option<T>> {
-        let cursor = self.cursor.as_deref().filter(|cursor| !cursor.is_empty());
-        let cursor = cursor.map(str::parse).transpose();
-        cursor.map_err(|_| Problem::invalid("The cursor is not one that this list gave."))
-    }
-
-    /// How many items to ask the ledger for. The extra one tells whether another page follows.
-    pub fn fetch_count(&self) -> i32 {
-        self.limit + 1
-    }
-
-    pub fn page<T, Cursor: ToString>(
-        &self,
-        mut data: Vec<T>,
-        cursor_of: impl Fn(&T) -> Cursor,
-    ) -> Page<T> {
-        let has_more = data.len() > self.limit as usize;
-        data.truncate(self.limit as usize);
-        let next_cursor = data
-            .last()
-            .filter(|_| has_more)
-            .map(|last| cursor_of(last).to_string());
-        Page { data, next_cursor }
-    }
-}
-
-impl Input for Paging {
+impl Input for IdempotencyKey {
     fn read(call: &Call) -> Result<Self> {
-        let paging: Self = read_query(call, |name| Self::NAMES.contains(&name))?;
-        if !(1..=LONGEST_PAGE).contains(&paging.limit) {
-            return Err(Problem::invalid(format!(
-                "The limit must be from 1 to {LONGEST_PAGE}."
-            )));
-        }
-        Ok(paging)
+        Ok(Self {
+            key: call.header("idempotency-key")?,
+        })
     }
 
     fn describe(operation: &mut Operation) {
-        operation.takes_parameters::<Self>("query");
+        operation.takes_parameters::<Self>("header");
     }
 }

@@ -2,7 +2,7 @@
 
 use hookspin_api::WORKER_HEADER;
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Call, Json, Result, Route, problem};
 use crate::api::{Role, allow};
@@ -65,7 +65,7 @@ fn request_schema<T: JsonSchema>() -> Value {
     settings.into_generator().subschema_for::<T>().to_value()
 }
 
-fn document(_: &Call, (): ()) -> Result<Json<Value>> {
+fn document(_: &Call, (): ()) -> Result<Json<Map<String, Value>>> {
     let settings = SchemaSettings::draft2020_12().for_serialize();
     let mut answers = settings
         .with(|settings| settings.definitions_path = "/components/schemas".into())
@@ -77,7 +77,7 @@ fn document(_: &Call, (): ()) -> Result<Json<Value>> {
         }
     }
     let problem = json!({problem::CONTENT_TYPE: {"schema": answers.subschema_for::<hookspin_api::Problem>()}});
-    Ok(Json(json!({
+    let document = json!({
         "openapi": "3.1.0",
         "info": {"title": "Hookspin", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION")},
         "paths": paths,
@@ -92,7 +92,10 @@ fn document(_: &Call, (): ()) -> Result<Json<Value>> {
                 "workerKey": {"type": "apiKey", "in": "header", "name": WORKER_HEADER},
             },
         },
-    })))
+    });
+    Ok(Json(
+        serde_json::from_value(document).expect("the document is an object"),
+    ))
 }
 
 fn describe(route: &Route, answers: &mut SchemaGenerator) -> Option<Value> {

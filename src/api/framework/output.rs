@@ -7,6 +7,9 @@ use super::{Json, Operation};
 use crate::host::inbound::Response;
 
 pub trait Output {
+    /// A page is not, and ignores the query that a browser or a mail program adds.
+    const IS_API: bool = true;
+
     fn into_response(self) -> Response;
     fn describe(operation: &mut Operation);
 }
@@ -61,6 +64,8 @@ impl Output for Text {
 
 /// A route that makes its own response, such as a file of the console, is left out of the document.
 impl Output for Response {
+    const IS_API: bool = false;
+
     fn into_response(self) -> Response {
         self
     }

@@ -1,6 +1,6 @@
 //! One row of the route table, from which both dispatch and the OpenAPI document come.
 
-use super::{Call, Input, Operation, Output, Result};
+use super::{Call, Input, Operation, Output, Result, input::refuse_the_rest};
 use crate::{api::Role, host::inbound::Response};
 
 const DEFAULT_BODY_LIMIT: usize = 64 * 1024;
@@ -35,7 +35,13 @@ impl Route {
             operation_id: line,
             summary: "",
             body_limit: DEFAULT_BODY_LIMIT,
-            handle: Box::new(move |call| Ok(handler(call, I::read(call)?)?.into_response())),
+            handle: Box::new(move |call| {
+                let input = I::read(call)?;
+                if O::IS_API {
+                    refuse_the_rest(call)?;
+                }
+                Ok(handler(call, input)?.into_response())
+            }),
             describe: |operation| {
                 I::describe(operation);
                 O::describe(operation);

@@ -70,6 +70,7 @@ fn respond(request: &Request, afterwards: &Cell<Option<Plan>>) -> Result<Respons
         request,
         path_parameters,
         body_limit: route.body_limit,
+        parts_read: Cell::default(),
         ledger: OnceCell::new(),
         afterwards,
     };

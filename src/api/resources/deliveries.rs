@@ -1,9 +1,9 @@
-//! Deliveries and their attempts: reading them, replaying one and cancelling one.
+//! Deliveries and their attempts: reading them, and replaying, retrying or cancelling one.
 
 use hookspin_api::{Attempt, AttemptFilter, Delivery, DeliveryFilter, Page};
 use uuid::Uuid;
 
-use crate::api::{Call, Json, Paging, Query, Result, Route, allow};
+use crate::api::{Call, Json, Paging, Problem, Query, Result, Route, allow};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -38,6 +38,12 @@ pub fn routes() -> Vec<Route> {
             "Give a finished delivery a new cycle of attempts",
         ),
         Route::new(
+            "POST /v1/workspaces/{workspace}/deliveries/{id}/retry",
+            allow::MANAGERS_AND_OPERATORS,
+            retry,
+        )
+        .named("retryDelivery", "Try a pending delivery now"),
+        Route::new(
             "POST /v1/workspaces/{workspace}/deliveries/{id}/cancel",
             allow::MANAGERS_AND_OPERATORS,
             cancel,
@@ -54,6 +60,11 @@ fn list(
     (paging, Query(filter)): (Paging, Query<DeliveryFilter>),
 ) -> Result<Json<Page<Delivery>>> {
     let cursor: Option<Uuid> = paging.cursor()?;
+    if filter.failing == Some(false) {
+        return Err(Problem::invalid(
+            "failing can only be true: leave it out for every delivery.",
+        ));
+    }
     Ok(Json(call.ledger()?.list_deliveries(
         call.scope(),
         filter,
@@ -84,6 +95,13 @@ fn get(call: &Call, (): ()) -> Result<Json<Delivery>> {
 fn replay(call: &Call, (): ()) -> Result<Json<Delivery>> {
     let id = call.uuid("id")?;
     let delivery = call.ledger()?.replay_delivery(call.scope(), id)?;
+    call.run_afterwards();
+    Ok(Json(delivery))
+}
+
+fn retry(call: &Call, (): ()) -> Result<Json<Delivery>> {
+    let id = call.uuid("id")?;
+    let delivery = call.ledger()?.retry_delivery(call.scope(), id)?;
     call.run_afterwards();
     Ok(Json(delivery))
 }

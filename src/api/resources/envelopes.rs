@@ -2,14 +2,14 @@
 
 use hookspin_api::{PublishedEvent, RunEvent, TaskEvent};
 
-use super::publish::{IdempotencyKey, send_soon};
-use crate::api::{Accepted, Call, Json, Result, Route, allow};
+use super::publish::send_soon;
+use crate::api::{Accepted, Call, IdempotencyKey, Json, Result, Route, allow};
 
 pub fn routes() -> Vec<Route> {
     vec![
         Route::new(
             "POST /v1/workspaces/{workspace}/run-events",
-            allow::API_KEY,
+            allow::PUBLISHERS,
             publish_run_event,
         )
         .named(
@@ -18,7 +18,7 @@ pub fn routes() -> Vec<Route> {
         ),
         Route::new(
             "POST /v1/workspaces/{workspace}/task-events",
-            allow::API_KEY,
+            allow::PUBLISHERS,
             publish_task_event,
         )
         .named(

@@ -2,7 +2,7 @@
 
 use hookspin_api::{ErasedBatch, Erasure, Retention};
 
-use crate::api::{Call, Json, NoQuery, Problem, Result, Route, allow};
+use crate::api::{Call, Json, Problem, Result, Route, allow};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -30,10 +30,7 @@ fn set_retention(call: &Call, Json(retention): Json<Retention>) -> Result<Json<R
     Ok(Json(call.ledger()?.set_retention(retention)?))
 }
 
-fn erase(
-    call: &Call,
-    (NoQuery, Json(erasure)): (NoQuery, Json<Erasure>),
-) -> Result<Json<ErasedBatch>> {
+fn erase(call: &Call, Json(erasure): Json<Erasure>) -> Result<Json<ErasedBatch>> {
     if erasure.confirm != call.workspace() {
         return Err(Problem::invalid(
             "Nothing was erased: confirm must be the id of the workspace in the path.",

@@ -1,5 +1,6 @@
 //! The route table: one file and one line here for each resource.
 
+mod audit;
 mod connections;
 mod console;
 mod deliveries;
@@ -16,6 +17,7 @@ mod runs;
 mod sealing;
 mod subscriptions;
 mod tokens;
+mod workspaces;
 
 use super::Route;
 
@@ -38,5 +40,7 @@ pub fn routes() -> Vec<Route> {
     routes.extend(connections::routes());
     routes.extend(envelopes::routes());
     routes.extend(rpc::routes());
+    routes.extend(audit::routes());
+    routes.extend(workspaces::routes());
     routes
 }

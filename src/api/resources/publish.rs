@@ -4,10 +4,9 @@ use hookspin_api::{
     NewBatch, NewEvent, PublishedBatch, PublishedEvent,
     limits::{LARGEST_BATCH, LARGEST_PAYLOAD},
 };
-use schemars::JsonSchema;
 
 use crate::{
-    api::{Accepted, Call, Input, Json, Operation, Problem, Result, Route, allow},
+    api::{Accepted, Call, IdempotencyKey, Json, Problem, Result, Route, allow},
     ledger::publish::Published,
 };
 
@@ -21,38 +20,19 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::new(
             "POST /v1/workspaces/{workspace}/events",
-            allow::API_KEY,
+            allow::PUBLISHERS,
             publish,
         )
         .named("publishEvent", "Publish an event")
         .body_limit(EVENT_BODY_LIMIT),
         Route::new(
             "POST /v1/workspaces/{workspace}/events/batch",
-            allow::API_KEY,
+            allow::PUBLISHERS,
             publish_batch,
         )
         .named("publishBatch", "Publish several events, all or none")
         .body_limit(BATCH_BODY_LIMIT),
     ]
-}
-
-#[derive(JsonSchema)]
-pub struct IdempotencyKey {
-    /// A request that repeats a key gets the first request's event.
-    #[schemars(rename = "Idempotency-Key", length(max = 255))]
-    pub key: Option<String>,
-}
-
-impl Input for IdempotencyKey {
-    fn read(call: &Call) -> Result<Self> {
-        Ok(Self {
-            key: call.header("idempotency-key")?,
-        })
-    }
-
-    fn describe(operation: &mut Operation) {
-        operation.takes_parameters::<Self>("header");
-    }
 }
 
 fn publish(

@@ -47,7 +47,13 @@ def test_each_role_can_call_only_what_is_its_own(db):
     assert unguarded == {"limit_time", "begin_call", "owns_session", "end_stale_session"}
     assert unguarded.isdisjoint(db.column(f"select proname {FUNCTIONS} and prosecdef"))
     assert "publish" in publisher
-    assert {name for name in publisher if not name.startswith("publish")} <= {"task_event_type"}
+    assert {name for name in publisher if not name.startswith("publish")} == {
+        "task_event_type",
+        "watch_table",
+        "watch_of",
+        "needs_row_triggers",
+        "mute_row_changes",
+    }
     assert {name.split("_")[0] for name in authority} == {"set", "revoke"}
     assert authority.isdisjoint(worker)
     assert reader.isdisjoint(db.column(f"select proname {FUNCTIONS} and provolatile = 'v' and prosecdef"))

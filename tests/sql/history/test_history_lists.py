@@ -137,7 +137,7 @@ def test_attempts_show_the_one_under_way_and_hide_text_from_operators(db):
         (1, "http_error", 503, "try later"),
     ]
     failures = operator.items("list_attempts", delivery_id=delivery, category="http_error")
-    assert failures == [attempts[1] | {"response": None}]
+    assert failures == [attempts[1] | {"response": None, "url": "https://hooks.example.com"}]
     assert tenant.ask("get_event", event_id=event)["payload"] == payload
     assert operator.ask("get_event", event_id=event)["payload"] is None
 

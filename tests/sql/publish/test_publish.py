@@ -1,11 +1,15 @@
+import itertools
 import json
 import uuid
 from datetime import timedelta
+from uuid import UUID
 
 import psycopg
 import pytest
 
-from support.worker import deliveries, only_delivery, publish, subscribe
+from support.database import OWNER
+from support.history import refused
+from support.worker import Worker, deliveries, only_delivery, publish, subscribe
 
 PUBLISH = "select hookspin.publish('acme', 'invoice.paid', %s, %s)"
 
@@ -196,3 +200,62 @@ def test_publishers_and_workers_never_wait_for_each_other(db, worker):
         publisher.commit()
     assert worker.claim() == []
     assert [row.ending for row in deliveries(db)].count("subscription_disabled") == 4
+
+
+KEYS = {
+    "'k'": "k",
+    "'k'::text": "k",
+    "'k'::varchar": "k",
+    "42": "42",
+    "42::bigint": "42",
+    "null": None,
+    f"'{UUID(int=1)}'::uuid": str(UUID(int=1)),
+}
+
+
+@pytest.mark.parametrize("payload", ["'{}'", "'{}'::json", "'{}'::jsonb"])
+def test_a_key_may_be_text_a_number_or_a_uuid(db, payload):
+    publisher = db.connect("hookspin_publisher")
+    for number, (first, second) in enumerate(itertools.product([*KEYS, None], repeat=2)):
+        named = "".join(
+            f", {name} => {key}" for name, key in [("idempotency_key", first), ("ordering_key", second)] if key
+        )
+        for arguments in {named, f", {first}, {second}" if first and second else named}:
+            [(id,)] = publisher.execute(
+                f"select hookspin.publish({number}, 'a'{'::text' * (number % 2)}, {payload}{arguments})"
+            )
+            stored = db.one("select idempotency_key, ordering_key from hookspin.events where id = %s", [id])
+            assert stored == (KEYS.get(first), KEYS.get(second)), arguments
+
+
+def test_json_that_was_encoded_twice_is_refused_and_other_strings_pass(db):
+    for value in {"a": 1}, [], [{"a": "é"}]:
+        for text in json.dumps(value), f"\n {json.dumps(value, indent=2)}":
+            with refused("PT422", "encoded twice"):
+                publish(db, payload=json.dumps(text))
+    for text in "plain", "42", '"quoted"', "[draft] title", "{name}", "[\0]", "[" * 100_000, "":
+        publish(db, payload=json.dumps(text))
+    assert db.one("select count(*) from hookspin.events") == 8
+
+
+def test_an_applications_tests_can_read_what_was_published_and_empty_the_ledger(db):
+    subscribe(db)
+    event = publish(db, payload='{"n": 1}', idempotency_key="k")
+    Worker(db).claim()
+    owner = db.connect(OWNER)
+    assert owner.execute("table hookspin.event_info").rowcount == 1
+    assert owner.execute("select * from hookspin.published_events()").fetchall() == [
+        (event, "acme", "invoice.paid", {"n": 1}, "k", None)
+    ]
+    with refused("42501"):
+        db.connect("hookspin_publisher").execute("select hookspin.empty_ledger()")
+    owner.execute("select hookspin.empty_ledger()")
+    assert (
+        owner.execute(
+            "select from hookspin.published_events() union all select from hookspin.subscription_info"
+        ).rowcount
+        == 0
+    )
+    subscribe(db)
+    again = publish(db, payload='{"n": 2}', idempotency_key="k")
+    assert Worker(db).claim_one().event_id == again

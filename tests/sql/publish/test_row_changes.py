@@ -1,10 +1,12 @@
 """The trigger function that turns a table's changes into events."""
 
+import hashlib
 import json
 
 import pytest
 
 from support.history import refused
+from support.worker import subscribe
 
 TABLE = """
 create table public.invoices (id bigint primary key, team text, status text, total numeric, card_number text);
@@ -12,14 +14,28 @@ grant all on public.invoices to hookspin_publisher, hookspin_reader;
 """
 
 
-def watch(db, arguments="'invoice', 'team', 'id', 'status'", when="after", each="row"):
-    db.execute(TABLE)
-    application = db.connect("hookspin_publisher")
-    application.execute(
+def create_trigger(db, arguments="'invoice', 'team', 'id', 'status'", when="after", each="row"):
+    db.execute(
         f"""create trigger webhooks {when} insert or update or delete on public.invoices
         for each {each} execute function hookspin.publish_row_change({arguments})"""
     )
-    return application
+
+
+@pytest.fixture(params=["for each row", "watch_table"])
+def watch(db, request):
+    """Watches the table in one of the two ways, and returns the connection of a role that may only write to it."""
+
+    def start(arguments="'invoice', 'team', 'id', 'status'", columns=None):
+        db.execute(TABLE)
+        if columns:
+            db.execute(f"alter table invoices {columns}")
+        if request.param == "watch_table":
+            db.execute(f"select hookspin.watch_table('invoices', {arguments})")
+        else:
+            create_trigger(db, arguments)
+        return db.connect("hookspin_reader")
+
+    return start
 
 
 def events(db):
@@ -29,8 +45,8 @@ def events(db):
 
 
 @pytest.mark.parametrize("arguments", ["'invoice', 'team', 'id', 'status'", "' invoice', 'team ', ' id, status '"])
-def test_changes_to_the_named_columns_become_events(db, arguments):
-    application = watch(db, arguments)
+def test_changes_to_the_named_columns_become_events(db, watch, arguments):
+    application = watch(arguments)
     application.execute("insert into invoices values (1, 'acme', 'open', 5, '4242')")
     application.execute("update invoices set card_number = '5555', status = status")
     application.execute("update invoices set status = null")
@@ -46,8 +62,8 @@ def test_changes_to_the_named_columns_become_events(db, arguments):
     ]
 
 
-def test_each_row_has_its_own_ordering_key_and_numbers_stay_exact(db):
-    application = watch(db, "'invoice', '=shop', 'id', 'total'")
+def test_each_row_has_its_own_ordering_key_and_numbers_stay_exact(db, watch):
+    application = watch("'invoice', '=shop', 'id', 'total'")
     application.execute("insert into invoices (id, total) values (9007199254740993, 1.10), (2, 0)")
     application.execute("update invoices set total = 3 where id = 2")
     first, second, third = db.rows("select workspace_id, ordering_key, body from hookspin.events order by id")
@@ -56,8 +72,8 @@ def test_each_row_has_its_own_ordering_key_and_numbers_stay_exact(db):
     assert first.ordering_key != second.ordering_key == third.ordering_key
 
 
-def test_a_row_that_changes_workspace_shows_neither_the_other_s_values(db):
-    application = watch(db)
+def test_a_row_that_changes_workspace_shows_neither_the_other_s_values(db, watch):
+    application = watch()
     application.execute("insert into invoices values (1, null, 'unowned')")
     application.execute("update invoices set team = 'acme', status = 'of acme'")
     application.execute("update invoices set team = 'other', status = 'of other'")
@@ -80,12 +96,148 @@ def test_a_row_that_changes_workspace_shows_neither_the_other_s_values(db):
     ],
 )
 def test_a_wrong_trigger_refuses_the_write_and_names_the_cause(db, options, message):
-    application = watch(db, **options)
+    db.execute(TABLE)
+    create_trigger(db, **options)
     with refused("PT422", message):
-        application.execute("insert into invoices values (1, 'acme')")
+        db.execute("insert into invoices values (1, 'acme')")
 
 
-def test_the_writer_must_be_a_publisher(db):
-    watch(db)
-    with refused("42501"):
-        db.connect("hookspin_reader").execute("insert into invoices values (1, 'acme')")
+def test_a_writer_can_publish_nothing_else_and_mute_nothing(db, watch):
+    writer = watch()
+    writer.execute("create temporary table mine (id integer)")
+    for statement in [
+        "select hookspin.publish('acme', 'forged', '{}')",
+        "create trigger t after insert on mine "
+        "for each row execute function hookspin.publish_row_change('a', '=b', 'id')",
+    ]:
+        with refused("42501"):
+            writer.execute(statement)
+    with writer.transaction():
+        writer.execute("select set_config('hookspin.muted', pg_current_xact_id()::text, true)")
+        writer.execute("insert into invoices values (1, 'acme'), (2, '_hookspin'), (3, '')")
+    assert [workspace for workspace, _ in events(db)] == ["acme"]
+
+
+def test_a_backfill_mutes_its_own_transaction_only(db, watch):
+    writer, backfill = watch(), db.connect("hookspin_publisher")
+    with backfill.transaction():
+        backfill.execute("select hookspin.mute_row_changes()")
+        backfill.execute("select set_config('hookspin.muted', current_setting('hookspin.muted'), false)")
+        backfill.execute("insert into invoices values (1, 'muted')")
+        writer.execute("insert into invoices values (2, 'beside')")
+    backfill.execute("insert into invoices values (3, 'after')")
+    assert [workspace for workspace, _ in events(db)] == ["beside", "after"]
+
+
+def test_a_bulk_update_pairs_each_row_with_its_own_past_even_when_keys_change(db, watch):
+    subscribe(db, "1")
+    writer = watch()
+    writer.execute("insert into invoices select n, n % 3, n from generate_series(1, 6000) as n")
+    writer.execute("update invoices set id = -id")
+    updates = [body for _, body in events(db) if body["previous"]]
+    assert len(updates) == 6000 and all(body["data"]["id"] == -body["previous"]["id"] for body in updates)
+    assert db.one("select count(*) from hookspin.queue") == 4000
+
+
+def test_the_ordering_key_is_that_of_the_first_release_or_of_several_columns(db, watch):
+    writer = watch("'line', '=shop', 'status + total', 'id'")
+    db.execute(
+        """create trigger single after insert on invoices
+        for each row execute function hookspin.publish_row_change('one', '=shop', 'status', 'id')"""
+    )
+    writer.execute("insert into invoices (id, status, total) values (1, 'a', 1), (2, 'a', 2), (3, 'a', 1)")
+    keys = "select ordering_key from hookspin.events where type = %s order by id"
+    first, second, third = db.column(keys, ["line.created"])
+    assert first == third != second
+    assert set(db.column(keys, ["one.created"])) == {hashlib.sha256(b'one"a"').hexdigest()}
+
+
+def test_no_value_fails_a_write_and_what_is_left_out_is_named(db, watch):
+    writer = watch("'invoice', 'team', 'id', 'status', 'extra'", "add extra json, add unsent json")
+    nul, deep = '["\\u0000", 1e1000000]', "[" * 200 + "]" * 200
+    writer.execute(
+        "insert into invoices (id, team, status, extra, unsent) values (1, 'a', %s, %s, %s)", ["x" * 600_000, nul, nul]
+    )
+    writer.execute("update invoices set extra = '1'")
+    writer.execute("update invoices set extra = %s, status = %s", [deep, "y" * 2_000_000])
+    assert nul in db.column("select body from hookspin.events order by id")[0]
+    created, first, second = (body for _, body in events(db))
+    assert "omitted" not in created
+    assert (first["omitted"], len(first["data"]["status"]), first["previous"]["status"]) == (
+        ["previous.status"],
+        600_000,
+        None,
+    )
+    assert (second["omitted"], second["data"]) == (
+        ["data.extra", "data.status"],
+        {"id": 1, "extra": None, "status": None},
+    )
+
+
+def test_a_payload_does_not_depend_on_the_writers_settings(db, watch):
+    writer = watch(
+        "'invoice', 'team', 'id', 'b', 'i', 'r', 'f'", "add b bytea, add i interval, add r tstzrange, add f float8"
+    )
+    insert = """insert into invoices (id, team, b, i, r, f)
+        values (1, 'a', 'ab', '1 day 2 hours', '[2030-01-02 00:00Z,)', 1 / 3::float8); delete from invoices"""
+    writer.execute(insert)
+    writer.execute(
+        """set bytea_output = escape; set intervalstyle = iso_8601; set datestyle = german;
+        set timezone = 'Asia/Tokyo'; set extra_float_digits = -5"""
+    )
+    writer.execute(insert)
+    assert events(db)[:2] == events(db)[2:]
+
+
+def test_a_users_types_become_json_without_running_their_owners_code(db, watch):
+    db.execute(
+        """grant create on schema public to hookspin_publisher; set role hookspin_publisher;
+        create type mood as enum ('glad'); create domain cents as integer; create type pair as (mood mood, n cents);
+        create function whose(mood) returns json language sql as 'select to_json(current_user)';
+        create cast (mood as json) with function whose; reset role"""
+    )
+    writer = watch("'invoice', 'team', 'id', 'm', 'c', 'p', 'ps'", "add m mood, add c cents, add p pair, add ps pair[]")
+    writer.execute(
+        """insert into invoices (id, team, m, c, p, ps) values (1, 'a', 'glad', 5, '(,)', '{"(glad,2)",null}')"""
+    )
+    [(_, body)] = events(db)
+    assert body["data"] == {
+        "id": 1,
+        "m": "glad",
+        "c": 5,
+        "p": {"mood": None, "n": None},
+        "ps": [{"mood": "glad", "n": 2}, None],
+    }
+
+
+def test_a_row_that_moves_between_partitions_is_updated(db):
+    subscribe(db)
+    db.execute(
+        """create table invoices (id bigint, team text, status text, year integer) partition by list (year);
+        create table early partition of invoices for values in (1); create table late partition of invoices default;
+        select hookspin.watch_table('invoices', 'invoice', 'team', 'id', 'status');
+        insert into early values (1, 'acme', 'open', 1), (2, 'acme', 'open', 1), (3, 'acme', 'open', 1)"""
+    )
+    db.execute(
+        "update invoices set year = 2, status = case id when 1 then 'paid' else status end, "
+        "team = case id when 3 then 'other' else team end"
+    )
+    db.execute("delete from invoices where id = 2")
+    db.execute("insert into invoices values (2, 'acme', 'open', 1)")
+    assert [(workspace, body["type"], body["data"]["id"], body["previous"]) for workspace, body in events(db)[3:]] == [
+        ("acme", "invoice.updated", 1, {"id": 1, "status": "open"}),
+        ("acme", "invoice.deleted", 3, None),
+        ("other", "invoice.created", 3, None),
+        ("acme", "invoice.deleted", 2, None),
+        ("acme", "invoice.created", 2, None),
+    ]
+    assert db.one("select count(*) from hookspin.queue") == 7
+
+
+def test_watching_again_replaces_the_trigger_and_a_wrong_column_changes_nothing(db, watch):
+    writer = watch()
+    with refused("PT422", 'column "state"'):
+        db.execute("select hookspin.watch_table('invoices', 'invoice', 'team', 'id', 'state')")
+    db.execute("select hookspin.watch_table('invoices', 'invoice', 'team', 'id', 'total')")
+    writer.execute("insert into invoices values (1, 'acme', 'open', 5)")
+    assert [body["data"] for _, body in events(db)] == [{"id": 1, "total": 5}]

@@ -20,7 +20,8 @@ class Api:
 
     def create(self, contract="standard", caller="api", workspace="acme", keys=("k1",), **settings):
         sealed = f"{keys[0]}.first"
-        return self.call("create_subscription", workspace, caller, contract, {"url": URL, **settings}, sealed, [*keys])
+        made = self.call("create_subscription", workspace, caller, contract, {"url": URL, **settings}, sealed, [*keys])
+        return made["subscription"]
 
     def update(self, id, caller="api", **settings):
         return self.call("update_subscription", "acme", id, caller, settings, ["k1"])
@@ -91,8 +92,8 @@ def test_other_contracts_get_no_self_service(db, api):
 def test_only_provisioning_makes_or_redirects_a_hermes_subscription(db, api):
     assert "/connections/" in refusal(api.create, "hermes")
     id = db.one(
-        """select id from hookspin.insert_subscription('acme', 'hermes', '{"url": "https://agent.example.com/"}',
-        'k1.first', '{k1}', gen_random_uuid(), gen_random_uuid())"""
+        """select id from hookspin.insert_subscription('acme', 'api', null, 'hermes',
+        '{"url": "https://agent.example.com/"}', 'k1.first', '{k1}', gen_random_uuid(), gen_random_uuid())"""
     )
     assert "/connections/" in refusal(api.update, id, url="https://elsewhere.example.com/")
     assert "at most 5" in refusal(api.update, id, max_in_flight=6)

@@ -3,9 +3,10 @@
 mod component;
 
 use anyhow::{Result, ensure};
+use postgres::Transaction;
 
 use crate::audit::Audit;
-use crate::audit::report::Report;
+use crate::audit::report::{Level, Report};
 use crate::database::{self, cron_job, read};
 use crate::output::Output;
 
@@ -23,6 +24,11 @@ pub fn run(args: Args, output: Output) -> Result<()> {
     match database::connect() {
         Ok(mut database) => {
             report = args.audit.run(&mut database);
+            if let Err(error) = read(&mut database, |database| {
+                check_triggers(database, &mut report)
+            }) {
+                report.settle("triggers", Err(error));
+            }
             report.settle("scheduler", read(&mut database, cron_job::describe));
         }
         Err(error) => report.settle("database", Err(error)),
@@ -36,5 +42,25 @@ pub fn run(args: Args, output: Output) -> Result<()> {
         "checks that failed: {}",
         report.failures()
     );
+    Ok(())
+}
+
+/// The triggers that publish a table's changes.
+fn check_triggers(database: &mut Transaction, report: &mut Report) -> Result<()> {
+    let is_installed = "select from pg_proc where pronamespace = to_regnamespace('hookspin') and proname = 'check_watches'";
+    if database.query_opt(is_installed, &[])?.is_none() {
+        return Ok(());
+    }
+    for row in database.query("select trigger, fault from hookspin.check_watches()", &[])? {
+        let trigger: &str = row.get(0);
+        match row.get::<_, Option<&str>>(1) {
+            None => report.add(Level::Ok, "triggers", format!("{trigger} publishes")),
+            Some(fault) => report.add(
+                Level::Fail,
+                "triggers",
+                format!("{trigger}: {fault}: make it again with hookspin.watch_table"),
+            ),
+        }
+    }
     Ok(())
 }

@@ -1,22 +1,15 @@
 //! Subscriptions: a workspace's destinations.
 
+mod creation;
 mod secret;
 mod settings;
 mod test_event;
 
-use std::{fmt, str::FromStr};
-
-use chrono::{DateTime, Utc};
-use hookspin_api::{
-    CreatedSubscription, NewSubscription, Page, SubscriptionChange, SubscriptionState,
-};
-use uuid::Uuid;
+use hookspin_api::{Page, SubscriptionChange, SubscriptionFilter, SubscriptionState};
 
 use crate::{
-    api::{Call, Created, Json, NoContent, Paging, Result, Route, allow},
+    api::{Call, Json, NoContent, Paging, Place, Query, Result, Route, allow},
     ledger::subscriptions::Subscription,
-    secrets::Keyring,
-    signing::Contract,
 };
 
 pub use self::{secret::seal_secret, settings::clean_url};
@@ -26,11 +19,20 @@ pub fn routes() -> Vec<Route> {
         Route::new(
             "POST /v1/workspaces/{workspace}/subscriptions",
             allow::MANAGERS,
-            create,
+            creation::create,
         )
         .named(
             "createSubscription",
             "Subscribe a URL, and show its secret once",
+        ),
+        Route::new(
+            "PUT /v1/workspaces/{workspace}/subscriptions",
+            allow::API_KEY,
+            creation::create_or_update,
+        )
+        .named(
+            "putSubscription",
+            "Change the subscription that has an externalId, or else create it",
         ),
         Route::new(
             "GET /v1/workspaces/{workspace}/subscriptions",
@@ -98,58 +100,21 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-fn create(
+fn list(
     call: &Call,
-    Json(mut new): Json<NewSubscription<Contract>>,
-) -> Result<Created<CreatedSubscription<Contract>>> {
-    let (contract, given_secret) = (new.contract.unwrap_or_default(), new.secret.take());
-    let settings = settings::checked(new.into_settings(), call.workspace(), contract)?;
-    let (secret, sealed) = seal_secret(call.workspace(), contract, given_secret)?;
-    let subscription =
-        call.ledger()?
-            .create_subscription(call.scope(), contract, settings, sealed)?;
-    Ok(Created(CreatedSubscription {
-        subscription,
-        secret,
-    }))
-}
-
-/// A place in the list. It stays valid when the subscription that it came from is deleted.
-#[derive(Clone, Copy)]
-struct Cursor(DateTime<Utc>, Uuid);
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            formatter,
-            "{}.{}",
-            self.0.timestamp_micros(),
-            self.1.simple()
-        )
-    }
-}
-
-impl FromStr for Cursor {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let (microseconds, id) = text.split_once('.').ok_or(())?;
-        let created_at = microseconds
-            .parse()
-            .ok()
-            .and_then(DateTime::from_timestamp_micros);
-        Ok(Self(created_at.ok_or(())?, id.parse().map_err(|_| ())?))
-    }
-}
-
-fn list(call: &Call, paging: Paging) -> Result<Json<Page<Subscription>>> {
-    let before = paging.cursor()?.map(|Cursor(time, id)| (time, id));
-    let found = call
-        .ledger()?
-        .list_subscriptions(call.scope(), before, paging.fetch_count())?;
-    Ok(Json(paging.page(found, |last: &Subscription| {
-        Cursor(last.created_at, last.id)
-    })))
+    (paging, Query(filter)): (Paging, Query<SubscriptionFilter>),
+) -> Result<Json<Page<Subscription>>> {
+    let before = paging.cursor()?.map(|Place(time, id)| (time, id));
+    let external_id = filter.external_id.as_deref();
+    let found = call.ledger()?.list_subscriptions(
+        call.scope(),
+        external_id,
+        before,
+        paging.fetch_count(),
+    )?;
+    Ok(Json(
+        paging.page(found, |last| Place(last.created_at, last.id)),
+    ))
 }
 
 fn find(call: &Call) -> Result<Subscription> {
@@ -162,14 +127,18 @@ fn get(call: &Call, (): ()) -> Result<Json<Subscription>> {
 }
 
 fn update(call: &Call, Json(change): Json<SubscriptionChange>) -> Result<Json<Subscription>> {
-    let Subscription { id, contract, .. } = find(call)?;
-    let settings = settings::checked(change, call.workspace(), contract)?;
-    Ok(Json(call.ledger()?.update_subscription(
-        call.scope(),
-        id,
-        settings,
-        Keyring::load()?.ids(),
-    )?))
+    change_settings(call, &find(call)?, change).map(Json)
+}
+
+fn change_settings(
+    call: &Call,
+    subscription: &Subscription,
+    change: SubscriptionChange,
+) -> Result<Subscription> {
+    let settings = settings::checked(change, call.workspace(), subscription.contract)?;
+    Ok(call
+        .ledger()?
+        .update_subscription(call.scope(), subscription.id, settings)?)
 }
 
 fn set_state(call: &Call, state: SubscriptionState) -> Result<Json<Subscription>> {

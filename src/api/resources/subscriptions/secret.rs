@@ -25,7 +25,7 @@ pub fn seal_secret(
     // Receivers hold signing secrets, and must not hold our keys.
     if is_among(&plain, Key::every_value()) {
         return Err(Problem::invalid(
-            "A signing secret must differ from the worker, API, operator and sealing keys.",
+            "A signing secret must differ from the worker, API, operator, publish and sealing keys.",
         ));
     }
     let keyring = Keyring::load()?;

@@ -5,7 +5,7 @@ use hookspin_api::{
     limits::{
         LARGEST_RATE_COUNT, LONGEST_DESCRIPTION, LONGEST_RATE_SECONDS, LONGEST_RETRY_SECONDS,
         LONGEST_TIMEOUT_SECONDS, MOST_BATCH_EVENTS, MOST_EVENT_TYPES, MOST_HEADER_BYTES,
-        MOST_HEADERS, MOST_IN_FLIGHT, MOST_RETRIES,
+        MOST_HEADERS, MOST_IN_FLIGHT, MOST_METADATA_BYTES, MOST_RETRIES,
     },
 };
 use serde_json::json;
@@ -28,6 +28,9 @@ pub fn checked(
         .url
         .map(|url| clean_url(&url, contract))
         .transpose()?;
+    if let Some(Some(id)) = &mut change.external_id {
+        *id = id.trim().to_owned();
+    }
     let headers = change
         .headers
         .take()
@@ -71,6 +74,14 @@ fn check_bounds(change: &SubscriptionChange) -> Result<(), String> {
         return Err(format!(
             "description can be at most {} characters",
             with_commas(LONGEST_DESCRIPTION as i32)
+        ));
+    }
+    if let Some(Some(metadata)) = &change.metadata
+        && json!(metadata).to_string().len() > MOST_METADATA_BYTES
+    {
+        return Err(format!(
+            "metadata can be at most {} bytes of JSON",
+            with_commas(MOST_METADATA_BYTES as i32)
         ));
     }
     if let Some(Some(count)) = change.max_in_flight
