@@ -4,8 +4,14 @@ grant usage on schema hookspin to hookspin_publisher, hookspin_authority, hooksp
 
 select hookspin.install_grant_every('publish[(]', 'hookspin_publisher');
 grant execute on function
-    hookspin.publish_row_change, hookspin.watch_table, hookspin.watch_of, hookspin.needs_row_triggers, hookspin.mute_row_changes,
+    hookspin.publish_row_change, hookspin.watch_table, hookspin.mute_row_changes,
     hookspin.publish_run_event, hookspin.publish_task_event, hookspin.task_event_type
+to hookspin_publisher;
+
+-- What watch_table calls, with its caller's rights.
+grant execute on function
+    hookspin.watch_of, hookspin.is_event_type, hookspin.is_tenant, hookspin.is_plain_name, hookspin.own_workspace,
+    hookspin.trigger_name_prefix, hookspin.publishing_triggers, hookspin.has_relatives, hookspin.heirs_of, hookspin.other_triggers
 to hookspin_publisher;
 
 grant execute on function

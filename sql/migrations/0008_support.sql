@@ -30,7 +30,7 @@ create index audit_log_by_subscription on hookspin.audit_log (subscription_id, i
 -- The requests with an Idempotency-Key that made subscriptions.
 create table hookspin.creations (
     subscription_id uuid primary key references hookspin.subscriptions on delete cascade,
-    -- Both are keyed digests: of the workspace, the caller and the key, and of the request.
+    -- Digests: of the workspace, the caller and the key, and a keyed one of the request, which may hold a secret.
     key text collate "C" not null unique,
     request text not null,
     secret_number bigint not null,

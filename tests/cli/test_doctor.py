@@ -210,5 +210,5 @@ def test_a_trigger_whose_column_was_renamed_or_that_misses_writes_is_found(docto
     assert doctor("--audit-only")["fail"] == ""
     platform.execute("""alter table orders rename "é" to e; create table child () inherits (plain)""")
     failed = doctor("--audit-only")["fail"]
-    assert 'hookspin_order_update on public.orders: the trigger names the column "é"' in failed
-    assert "hookspin_a_insert on public.plain: it misses writes" in failed
+    assert 'order_update" on public.orders: column "é" of relation "orders" does not exist' in failed
+    assert '"0_hookspin_a_insert" on public.plain: it misses writes' in failed

@@ -16,10 +16,10 @@ from support.receiver import Reply
 SECRET = "whsec_" + "c2VjcmV0" * 5
 
 
-def test_keygen_makes_four_different_long_keys(cli):
+def test_keygen_makes_five_different_long_keys(cli):
     first, second = (dict(line.split("=") for line in cli("keygen").stdout.splitlines()) for _ in range(2))
-    assert set(first) == {f"SPIN_VARIABLE_{name}_KEY" for name in ("WORKER", "API", "OPERATOR", "SEALING")}
-    assert len({key for key in [*first.values(), *second.values()] if len(key) >= 32}) == 8
+    assert set(first) == {f"SPIN_VARIABLE_{name}_KEY" for name in ("WORKER", "API", "OPERATOR", "PUBLISH", "SEALING")}
+    assert len({key for key in [*first.values(), *second.values()] if len(key) >= 32}) == 10
 
 
 def test_listen_verifies_each_contract_and_rejects_the_rest(cli):

@@ -52,7 +52,13 @@ def test_no_route_fails_or_departs_from_the_document(start_app, receiver, tmp_pa
     jwt_key = secrets.token_urlsafe(32)
     # Generated URLs are stored, and the allowlist keeps anything from being sent to them.
     app = start_app(
-        allowed_host=receiver.url, allowed_host2=None, exempt_origins=receiver.url, jwt_key=jwt_key, jwt_issuer="tests"
+        allowed_host=receiver.url,
+        allowed_host2=None,
+        exempt_origins=receiver.url,
+        jwt_key=jwt_key,
+        jwt_issuer="tests",
+        # Some generated calls start a run that lingers, and this ends it soonest.
+        run_seconds=15,
     )
     subscription_id = app.subscribe(receiver.url)["id"]
     event_id = app.publish()

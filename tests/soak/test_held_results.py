@@ -39,7 +39,9 @@ def test_a_brief_database_fault_does_not_throw_away_the_results_that_a_run_holds
     @contextlib.contextmanager
     def schema_upgraded():
         db.execute("insert into hookspin.migrations values (1000)")
-        wait_until(lambda: "deploy the newer component" in db.cluster.log, "the run to meet the new schema")
+        upgraded_at = db.one("select now()")
+        met = "select 1 from pg_stat_activity where query ~ '^call hookspin' and state = 'idle' and query_start > %s"
+        wait_until(lambda: db.rows(met, [upgraded_at]), "the run to meet the new schema")
         yield
 
     for fault in connection_cut, postgres_crashed, statement_cancelled, schema_upgraded:

@@ -11,6 +11,11 @@ mod product {
     pub mod signing;
     pub mod host {
         pub mod outbound;
+
+        /// The product counts the time that it waits, which the ceiling has no use for.
+        fn waiting<T>(call: impl FnOnce() -> T) -> T {
+            call()
+        }
     }
 }
 
@@ -73,6 +78,7 @@ fn send_all(order: &Order) -> usize {
         while sent < order.count && in_flight.len() < IN_FLIGHT {
             let message = Message {
                 event_id: &format!("{instance:016x}{sent:020}"),
+                event_type: Some("invoice.paid"),
                 timestamp,
                 body: order.body.as_bytes(),
             };

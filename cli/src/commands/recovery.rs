@@ -81,7 +81,9 @@ pub fn retry(id: &str, workspace: &Workspace, output: Output) -> Result<()> {
         if retrying.cursor.is_none() {
             return output.report(
                 &json!({ "retried": retried }),
-                format!("Deliveries made due now: {retried}"),
+                format!(
+                    "Deliveries made due now: {retried}. `subscriptions recover` sends those that have failed for good."
+                ),
             );
         }
     }

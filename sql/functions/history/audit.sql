@@ -17,8 +17,8 @@ begin
             select last.id from (
                 select * from hookspin.audit_log where audit_log.workspace_id = workspace_id order by audit_log.id desc limit 20
             ) as last
-            where (last.action, last.caller, last.user_name, last.subscription_id, last.details - 'count')
-                    is not distinct from (action, caller, user_name, subscription.id, jsonb_strip_nulls(details) - 'count')
+            where (last.action, last.caller, last.user_name, last.subscription_id, last.details - 'count' - 'since')
+                    is not distinct from (action, caller, user_name, subscription.id, jsonb_strip_nulls(details) - 'count' - 'since')
                 and last.id > hookspin.first_id_at(at - interval '1 hour')
             limit 1
         );

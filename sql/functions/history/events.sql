@@ -57,6 +57,9 @@ declare
         order by events.idempotency_key limit 1
     ) end;
 begin
+    if caller = 'workspace' and idempotency_key is not null then
+        perform hookspin.refuse('PT403', 'a workspace token cannot search by idempotencyKey');
+    end if;
     return hookspin.page_of(
         array(
             select event.item::json from unnest(ids) with ordinality as candidate (id, place), lateral (

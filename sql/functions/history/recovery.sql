@@ -92,7 +92,7 @@ begin
 
     queued := cardinality(chosen.waiting_ids) + case when is_dry_run then cardinality(chosen.event_ids) else hookspin.requeue(subscription, chosen.event_ids, caller) end;
     if not is_dry_run and queued > 0 then
-        perform hookspin.bring_forward(subscription, chosen.waiting_ids, hookspin.clock());
+        perform hookspin.bring_forward(subscription, chosen.waiting_ids, hookspin.clock()) where chosen.waiting_ids <> '{}';
         perform hookspin.log_action(workspace_id, caller, user_name, 'subscription.recovered', subscription, jsonb_build_object(
             'count', queued, 'since', since, 'until', until, 'eventTypes', event_types,
             'includeSucceeded', nullif(includes_succeeded, false), 'includeEarlier', nullif(includes_earlier, false)

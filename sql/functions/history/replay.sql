@@ -22,7 +22,7 @@ begin
     if reason = 'authority_revoked' then
         perform hookspin.refuse('PT409', 'the subscription''s connection is no longer authorised');
     elsif reason is not null then
-        perform hookspin.refuse('PT409', 'the subscription is disabled: enable it first');
+        perform hookspin.refuse('PT409', 'the subscription is disabled: resume it first');
     end if;
 end $$;
 

@@ -37,7 +37,7 @@ begin
                 'failing', coalesce((select count from failing where workspace_id = listed), 0),
                 'lastEventAt', hookspin.id_time((hookspin.newest_events(listed, null, hookspin.first_id_at('infinity'), 1))[1])
             )
-            from unnest(matching[:page_size]) as listed
+            from unnest(matching[1:page_size]) as listed
         )
     );
 end $$;

@@ -10,17 +10,18 @@ begin
     from hookspin.events order by id;
 end $$;
 
--- Deleting, unlike truncating, waits for no run, and is quicker on small tables.
+-- Deleting is quicker than truncating on small tables, and locks no reader out.
 create or replace function hookspin.empty_ledger() returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
     emptied regclass;
 begin
     perform hookspin.require_role(null);
+    -- First, and in the order in which a run locks them.
+    perform from hookspin.lanes order by subscription_id for update;
     for emptied in
         select oid from pg_class where relnamespace = 'hookspin'::regnamespace and relkind = 'r'
             and relname not in ('migrations', 'contracts', 'workers', 'retention', 'totals', 'runs', 'token_generations')
-        -- Lanes are locked before anything else.
         order by relname <> 'lanes', oid
     loop
         execute format('delete from %s where true', emptied);

@@ -51,7 +51,8 @@ def test_each_role_can_call_only_what_is_its_own(db):
         "task_event_type",
         "watch_table",
         "watch_of",
-        "needs_row_triggers",
+        *("is_event_type", "is_tenant", "is_plain_name", "own_workspace"),
+        *("trigger_name_prefix", "publishing_triggers", "has_relatives", "heirs_of", "other_triggers"),
         "mute_row_changes",
     }
     assert {name.split("_")[0] for name in authority} == {"set", "revoke"}
@@ -66,7 +67,9 @@ def test_every_table_survives_a_crash(db):
 
 def test_one_function_reads_the_clock_and_none_notifies(db):
     forbidden = r"\m(now\(|current_timestamp|(clock|statement|transaction)_timestamp|pg_notify|notify)"
-    assert db.column(f"select proname {FUNCTIONS} and prosrc ~* %s", [forbidden]) == ["clock", "statement_ms"]
+    # The other two time a statement, and tell one from the next.
+    found = db.column(f"select proname {FUNCTIONS} and prosrc ~* %s order by 1", [forbidden])
+    assert found == ["clock", "publish_row_change", "statement_ms"]
 
 
 def test_every_table_has_a_replica_identity(db):

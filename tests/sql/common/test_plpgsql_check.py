@@ -3,7 +3,7 @@
 import pytest
 
 # A trigger function is checked against each table that uses it. A function that takes a bare
-# record cannot be checked, since its fields are known only when it is called.
+# record or any type cannot be checked, since that is known only when it is called.
 FINDINGS = """
 select distinct format('%s line %s: %s: %s', function.proname, finding.lineno, finding.level, finding.message)
 from pg_proc as function
@@ -15,7 +15,7 @@ left join pg_trigger on tgfoid = function.oid,
     ) as finding
 where function.pronamespace::regnamespace::text like 'hookspin%'
     and (function.prorettype <> 'trigger'::regtype or tgrelid is not null)
-    and 'record'::regtype <> all (function.proargtypes)
+    and not '{record, anyelement}'::regtype[]::oid[] && function.proargtypes::oid[]
 order by 1
 """
 

@@ -110,7 +110,7 @@ def test_recovery_sends_what_was_owed_and_nothing_else(db):
     missed = publish(db)
     publish(db, event_type="user.created")
     publish_many(db, 1, contract="automcp")
-    with refused("PT409", "enable it first"):
+    with refused("PT409", "resume it first"):
         recover(db, subscription)
     change(db, subscription, state="active")
 

@@ -30,7 +30,7 @@ def watch(db, request):
         if columns:
             db.execute(f"alter table invoices {columns}")
         if request.param == "watch_table":
-            db.execute(f"select hookspin.watch_table('invoices', {arguments})")
+            db.connect("hookspin_publisher").execute(f"select hookspin.watch_table('invoices', {arguments})")
         else:
             create_trigger(db, arguments)
         return db.connect("hookspin_reader")
@@ -88,7 +88,7 @@ def test_a_row_that_changes_workspace_shows_neither_the_other_s_values(db, watch
     ("options", "message"),
     [
         ({"arguments": "'invoice', 'team', 'id', 'state'"}, 'column "state"'),
-        ({"arguments": "'invoice', 'tenant', 'id'"}, 'column "tenant"'),
+        ({"arguments": "'invoice', 'count', 'id'"}, 'column "count"'),
         ({"arguments": "'invoice', 'team'"}, "the columns to send"),
         ({"arguments": "'an invoice', 'team', 'id'"}, "event type"),
         ({"when": "before"}, "must be AFTER"),
@@ -98,7 +98,7 @@ def test_a_row_that_changes_workspace_shows_neither_the_other_s_values(db, watch
 def test_a_wrong_trigger_refuses_the_write_and_names_the_cause(db, options, message):
     db.execute(TABLE)
     create_trigger(db, **options)
-    with refused("PT422", message):
+    with refused("42703" if "column " in message else "PT422", message):
         db.execute("insert into invoices values (1, 'acme')")
 
 
@@ -222,8 +222,9 @@ def test_a_row_that_moves_between_partitions_is_updated(db):
         "update invoices set year = 2, status = case id when 1 then 'paid' else status end, "
         "team = case id when 3 then 'other' else team end"
     )
-    db.execute("delete from invoices where id = 2")
-    db.execute("insert into invoices values (2, 'acme', 'open', 1)")
+    with db.connect().transaction() as transaction:
+        transaction.connection.execute("delete from invoices where id = 2")
+        transaction.connection.execute("insert into invoices values (2, 'acme', 'open', 1)")
     assert [(workspace, body["type"], body["data"]["id"], body["previous"]) for workspace, body in events(db)[3:]] == [
         ("acme", "invoice.updated", 1, {"id": 1, "status": "open"}),
         ("acme", "invoice.deleted", 3, None),
@@ -234,10 +235,89 @@ def test_a_row_that_moves_between_partitions_is_updated(db):
     assert db.one("select count(*) from hookspin.queue") == 7
 
 
-def test_watching_again_replaces_the_trigger_and_a_wrong_column_changes_nothing(db, watch):
-    writer = watch()
-    with refused("PT422", 'column "state"'):
-        db.execute("select hookspin.watch_table('invoices', 'invoice', 'team', 'id', 'state')")
-    db.execute("select hookspin.watch_table('invoices', 'invoice', 'team', 'id', 'total')")
-    writer.execute("insert into invoices values (1, 'acme', 'open', 5)")
+PARTITIONS = """
+create table invoices (id bigint, team text, status json, year integer) partition by list (year);
+create table early partition of invoices for values in (1);
+select hookspin.watch_table('invoices', 'invoice', 'team', 'id', 'status');
+"""
+
+
+@pytest.mark.parametrize(
+    "status", [r'["\u0000", "\/u", "\\u", 1.0]', json.dumps("x" * 2_000_000)], ids=["odd", "large"]
+)
+def test_a_moved_rows_old_values_are_exact_or_named_as_left_out(db, status):
+    db.execute(PARTITIONS + "create table late partition of invoices default")
+    db.execute("insert into invoices values (1, 'acme', %s, 1)", [status])
+    db.execute("update invoices set year = 2, status = '0'")
+    _, moved = db.column("select body from hookspin.events order by id")
+    ending = 'null}, "omitted": ["previous.status"]}' if len(status) > 100 else status + "}}"
+    assert moved.endswith('"previous": {"id": 1, "status": ' + ending)
+
+
+def test_a_writer_learns_no_value_from_its_deletion(db):
+    db.execute(PARTITIONS + """insert into invoices values (1, 'acme', '"hidden"', 1)""")
+    name = "'hookspin.deleted_' || md5('invoices'::regclass::oid || '[0:3]={invoice,team,id,status}')"
+    hint = db.connect().execute(f"delete from invoices; select current_setting({name})")
+    assert hint.nextset() and "hidden" not in hint.fetchone()[0]
+
+
+def test_a_writer_with_an_older_snapshot_can_use_a_new_partition_or_trigger(db):
+    db.execute(PARTITIONS + "create table plain (id integer)")
+    writer = db.connect()
+    writer.execute("begin isolation level repeatable read; select 1")
+    db.execute("create table late partition of invoices default; select hookspin.watch_table('plain', 'p', '=a', 'id')")
+    writer.execute("insert into invoices values (1, 'acme', '0', 2); insert into plain values (1); commit")
+    assert [body["type"] for _, body in events(db)] == ["invoice.created", "p.created"]
+
+
+WATCH = "select hookspin.watch_table('invoices', 'invoice', 'team', 'id', 'status')"
+
+
+def findings(db):
+    return {row.fault or row.risk for row in db.rows("select * from hookspin.check_watches()")}
+
+
+def test_a_row_that_the_applications_trigger_changes_again_is_published_in_order(db):
+    db.execute(TABLE + WATCH)
+    db.execute(
+        """create function number() returns trigger language plpgsql as
+            $$ begin update invoices set status = 'numbered' where id = new.id; return null; end $$;
+        create trigger assign_number after insert on invoices for each row execute function number()"""
+    )
+    assert findings(db) == {"events are out of order if assign_number, which fires first, writes to the table"}
+    db.execute(WATCH)
+    assert findings(db) == {None}
+    db.execute("insert into invoices values (1, 'acme', 'new')")
+    assert [body["data"]["status"] for _, body in events(db)] == ["new", "numbered"]
+
+
+def test_tables_that_inherit_are_watched_too(db):
+    db.execute(TABLE + "create table child () inherits (invoices);" + WATCH)
+    db.execute("create table grandchild () inherits (child)")
+    assert findings(db) == {None, "it misses the rows of public.grandchild"}
+    db.execute(WATCH)
+    db.execute("insert into child values (1, 'acme'); insert into grandchild values (2, 'acme'); delete from invoices")
+    assert [body["data"]["id"] for _, body in events(db)] == [1, 2, 1, 2]
+
+
+def test_watching_again_replaces_its_own_triggers_and_a_mistake_changes_nothing(db):
+    db.execute(TABLE + WATCH)
+    for code, message, arguments in [
+        ("42703", 'column "state"', "'invoice', 'team', 'id', 'state'"),
+        ("PT422", "event type", "'line item', 'team', 'id'"),
+        ("PT422", "_hookspin", "'other', '=_hookspin', 'id'"),
+        ("PT409", "drop it first", "'invoice', 'status', 'id'"),
+    ]:
+        with refused(code, message):
+            db.execute(f"select hookspin.watch_table('invoices', {arguments})")
+    db.execute("alter table invoices rename team to tenant")
+    db.execute("select hookspin.watch_table('invoices', 'invoice', 'tenant', 'id', 'total')")
+    db.execute("insert into invoices values (1, 'acme', 'open', 5)")
     assert [body["data"] for _, body in events(db)] == [{"id": 1, "total": 5}]
+
+
+def test_a_trigger_that_was_written_by_hand_is_not_replaced(db):
+    db.execute(TABLE)
+    create_trigger(db)
+    with refused("PT409", '"webhooks" on public.invoices'):
+        db.execute(WATCH)

@@ -51,15 +51,14 @@ fn check_triggers(database: &mut Transaction, report: &mut Report) -> Result<()>
     if database.query_opt(is_installed, &[])?.is_none() {
         return Ok(());
     }
-    for row in database.query("select trigger, fault from hookspin.check_watches()", &[])? {
-        let trigger: &str = row.get(0);
-        match row.get::<_, Option<&str>>(1) {
-            None => report.add(Level::Ok, "triggers", format!("{trigger} publishes")),
-            Some(fault) => report.add(
-                Level::Fail,
-                "triggers",
-                format!("{trigger}: {fault}: make it again with hookspin.watch_table"),
-            ),
+    for row in database.query("select * from hookspin.check_watches()", &[])? {
+        let trigger: &str = row.get("trigger");
+        let advice =
+            |cause: &str| format!("{trigger}: {cause}: make it again with hookspin.watch_table");
+        match (row.get("fault"), row.get("risk")) {
+            (Some(fault), _) => report.add(Level::Fail, "triggers", advice(fault)),
+            (None, Some(risk)) => report.add(Level::Note, "triggers", advice(risk)),
+            (None, None) => report.add(Level::Ok, "triggers", format!("{trigger} publishes")),
         }
     }
     Ok(())

@@ -66,34 +66,39 @@ begin
     return null;
 end $$;
 
+-- The values in an event's `data`. One that was left out comes back too deep, so that it is left out again.
+create or replace function hookspin.values_in(watch hookspin.watch, body text) returns text[]
+language sql stable as $$
+    select array(
+        select case
+            when ('data.' || name) in (select json_array_elements_text(event -> 'omitted'))
+                then repeat('[', hookspin.deepest_body()) || repeat(']', hookspin.deepest_body())
+            else coalesce(replace(replace((event -> 'data' -> name)::text, E'\\/u', E'\\u'), E'\\//', E'\\/'), 'null')
+        end
+        -- Postgres cannot take apart JSON that holds \u0000, so such escapes are hidden meanwhile.
+        from unnest(watch.columns) as name, cast(replace(replace(body, E'\\/', E'\\//'), E'\\u', E'\\/u') as json) as event
+    )
+$$;
+
 -- Postgres reports a row that moves between partitions as deleted and then inserted. This takes back the event of that
--- deletion, and returns the row's old values. The hint is a setting that any writer could forge, so the event must be
--- exactly what those values give, and this very transaction's.
-create or replace function hookspin.take_back_deletion(watch hookspin.watch, hint jsonb, created hookspin.row_event, writer xid) returns text[]
+-- deletion, and returns the row's old values. Its id is from a setting that any writer could forge, so the event must be
+-- this row's, and this very transaction's.
+create or replace function hookspin.take_back_deletion(watch hookspin.watch, deleted_id uuid, created hookspin.row_event, writer xid) returns text[]
 language plpgsql set enable_seqscan = off as $$
 declare
-    deleted_id constant uuid := (hint ->> 'id')::uuid;
-    old_values constant text[] := array(select jsonb_array_elements_text(hint -> 'values'));
-    deleted constant hookspin.row_event := hookspin.row_event_of(watch, created.workspace_id, 'deleted', old_values);
+    deleted_body text;
 begin
     delete from hookspin.events
-    where workspace_id = created.workspace_id and id = deleted_id and xmin = writer and ordering_key = created.ordering_key and body = deleted.body;
+    where workspace_id = created.workspace_id and id = deleted_id and xmin = writer
+        and ordering_key = created.ordering_key and type = watch.prefix || '.deleted'
+    returning body into deleted_body;
     if not found then
         return null;
     end if;
     delete from hookspin.queue
     where workspace_id = created.workspace_id and id between hookspin.first_sibling_id(deleted_id) and hookspin.last_sibling_id(deleted_id)
         and event_id = deleted_id;
-    return old_values;
-end $$;
-
-create or replace function hookspin.has_transition_tables(target oid, trigger name, operation text) returns boolean
-language plpgsql stable as $$
-begin
-    return exists (
-        select from pg_trigger where tgrelid = target and tgname = trigger
-            and (operation = 'INSERT' or tgoldtable = 'old_rows') and (operation = 'DELETE' or tgnewtable = 'new_rows')
-    );
+    return hookspin.values_in(watch, deleted_body);
 end $$;
 
 create or replace function hookspin.publish_row_change() returns trigger
@@ -104,11 +109,11 @@ set lc_monetary from current
 as $$
 declare
     watch constant hookspin.watch := hookspin.watch_of(tg_relid, tg_argv);
-    -- In a partition, the setting that holds the last deletion.
+    -- In a partition, the setting that holds the last deletion's statement and event. The writer can read it.
     hint_name constant text := case when tg_level = 'ROW' and pg_partition_root(tg_relid) is not null then
-        'hookspin.deleted_' || md5(pg_partition_root(tg_relid)::oid || watch.prefix)
+        'hookspin.deleted_' || md5(pg_partition_root(tg_relid)::oid || tg_argv::text)
     end;
-    hint jsonb;
+    deleted_id uuid;
     old_workspace text;
     old_values text[];
     new_workspace text;
@@ -117,10 +122,8 @@ declare
     bytes bigint := 0;
     last_id uuid;
 begin
-    if tg_when <> 'AFTER' or tg_op = 'TRUNCATE' or (tg_level = 'STATEMENT' and not hookspin.has_transition_tables(tg_relid, tg_name, tg_op)) then
+    if tg_when <> 'AFTER' or tg_op = 'TRUNCATE' or (tg_level = 'STATEMENT' and not starts_with(tg_name, hookspin.trigger_name_prefix())) then
         raise exception 'trigger % must be AFTER ... FOR EACH ROW, or be made by hookspin.watch_table', tg_name using errcode = 'PT422';
-    elsif not hookspin.is_event_type(watch.prefix || '.created') then
-        perform hookspin.check_event_type(watch.prefix || '.created');
     elsif hookspin.grants_are_lost() then
         perform hookspin.require_role('hookspin_publisher');
     end if;
@@ -133,12 +136,12 @@ begin
         continue when old_values = new_values;
         old_workspace := hookspin.workspace_in(watch, old_values);
         new_workspace := hookspin.workspace_in(watch, new_values);
-        old_values := old_values[:cardinality(watch.columns)];
-        new_values := new_values[:cardinality(watch.columns)];
-        if tg_op = 'INSERT' and current_setting(hint_name, true) <> '' then
-            hint := current_setting(hint_name)::jsonb;
+        old_values := old_values[1:cardinality(watch.columns)];
+        new_values := new_values[1:cardinality(watch.columns)];
+        if tg_op = 'INSERT' and split_part(current_setting(hint_name, true), '/', 1) = statement_timestamp()::text then
+            deleted_id := nullif(split_part(current_setting(hint_name), '/', 2), '');
             perform set_config(hint_name, '', true);
-            old_values := hookspin.take_back_deletion(watch, hint, hookspin.row_event_of(watch, new_workspace, 'created', new_values), new.xmin);
+            old_values := hookspin.take_back_deletion(watch, deleted_id, hookspin.row_event_of(watch, new_workspace, 'created', new_values), new.xmin);
             old_workspace := case when old_values is not null then new_workspace end;
         end if;
         -- A row that changes workspace is deleted from one and created in the other, so that neither sees the other's values.
@@ -164,7 +167,7 @@ begin
         last_id := hookspin.store_row_events(events);
     end if;
     if tg_op = 'DELETE' and hint_name is not null then
-        perform set_config(hint_name, jsonb_build_object('id', last_id, 'values', old_values)::text, true);
+        perform set_config(hint_name, concat(statement_timestamp(), '/', last_id), true);
     end if;
     return null;
 end $$;
