@@ -5,10 +5,12 @@ pub mod config;
 pub mod destination;
 pub mod dispatch;
 pub mod fault;
+pub mod filter;
 pub mod host;
 pub mod ledger;
 pub mod secrets;
 pub mod signing;
+pub mod template;
 
 use wasi::{
     exports::http::incoming_handler::Guest,

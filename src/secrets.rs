@@ -22,9 +22,10 @@ use crate::{
 const NONCE_BYTES: usize = 24;
 
 #[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub enum Purpose {
     Secret,
+    SecondSecret,
     Headers,
 }
 
@@ -32,6 +33,7 @@ impl Purpose {
     fn context(self, workspace_id: &str) -> String {
         match self {
             Self::Secret => format!("secret:{workspace_id}"),
+            Self::SecondSecret => format!("second secret:{workspace_id}"),
             Self::Headers => format!("headers:{workspace_id}"),
         }
     }

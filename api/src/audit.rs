@@ -26,6 +26,12 @@ pub enum Action {
     SubscriptionRecovered,
     #[serde(rename = "secret.rotated")]
     SecretRotated,
+    #[serde(rename = "subscription.verified")]
+    SubscriptionVerified,
+    #[serde(rename = "secret.grace_ended")]
+    SecretGraceEnded,
+    #[serde(rename = "pull_token.issued")]
+    PullTokenIssued,
     #[serde(rename = "delivery.replayed")]
     DeliveryReplayed,
     #[serde(rename = "delivery.retried")]

@@ -43,6 +43,7 @@ pub enum Category {
     MissingConfiguration,
     Interrupted,
     DestinationRejected,
+    TemplateError,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -113,8 +114,8 @@ pub struct AttemptFilter {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SubscriptionSummary {
-    /// An operator sees only the origin.
-    pub url: String,
+    /// An operator sees only the origin. Null if it is pulled.
+    pub url: Option<String>,
     pub description: String,
     pub external_id: Option<String>,
     pub deleted: bool,
@@ -139,6 +140,7 @@ pub enum NoDelivery {
     SubscriptionDisabled,
     SubscriptionDeleted,
     TypeNotSubscribed,
+    FilteredOut,
     OtherContract,
     NotForThisAgent,
     TestEvent,

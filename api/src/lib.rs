@@ -4,6 +4,7 @@
 //! parameter, the command fills it with the text that was typed, and leaves the judging to the component.
 
 mod audit;
+mod catalogue;
 mod contracts;
 mod database_url;
 mod deliveries;
@@ -14,6 +15,8 @@ pub mod keys;
 pub mod limits;
 mod monitoring;
 mod page;
+mod previews;
+mod pull;
 mod recovery;
 mod rpc;
 mod settings;
@@ -24,9 +27,9 @@ mod workspaces;
 use serde::Deserialize;
 
 pub use self::{
-    audit::*, contracts::*, database_url::DatabaseUrl, deliveries::*, errors::*, events::*,
-    housekeeping::*, monitoring::*, page::*, recovery::*, rpc::*, settings::*, subscriptions::*,
-    tokens::*, workspaces::*,
+    audit::*, catalogue::*, contracts::*, database_url::DatabaseUrl, deliveries::*, errors::*,
+    events::*, housekeeping::*, monitoring::*, page::*, previews::*, pull::*, recovery::*, rpc::*,
+    settings::*, subscriptions::*, tokens::*, workspaces::*,
 };
 
 pub const WORKER_HEADER: &str = "x-webhook-worker-key";

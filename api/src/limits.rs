@@ -24,6 +24,10 @@ pub const LONGEST_TIMEOUT_SECONDS: i32 = 55;
 pub const MOST_BATCH_EVENTS: i32 = 1000;
 pub const LARGEST_RATE_COUNT: i32 = 1_000_000;
 pub const LONGEST_RATE_SECONDS: i32 = 3600;
+pub const LONGEST_TEMPLATE: usize = 8 * 1024;
+pub const LARGEST_EVENT_TYPE: usize = 128 * 1024;
+pub const LARGEST_CATALOGUE_FILE: usize = 3 << 20;
+pub const MOST_PULLED: u16 = 100;
 
 pub const LONGEST_GRACE_SECONDS: i32 = 30 * 86_400;
 pub const LONGEST_RETENTION_DAYS: i32 = 36_500;

@@ -44,7 +44,7 @@ pub struct Backlog {
     pub oldest_due_seconds: Option<f64>,
     #[serde(alias = "in_flight")]
     pub in_flight: u64,
-    /// Waiting for a retry, for an earlier event of their ordering key, or for a failing endpoint's next probe.
+    /// Waiting for a retry, for an earlier event of their ordering key, for a failing endpoint's next probe, for verification or to be pulled.
     pub waiting: u64,
     /// Queued for paused subscriptions.
     pub paused: u64,

@@ -12,3 +12,13 @@ pub struct Page<T> {
     /// Null on the last page.
     pub next_cursor: Option<String>,
 }
+
+impl<T> Page<T> {
+    /// A list that is always short.
+    pub fn whole(data: Vec<T>) -> Self {
+        Self {
+            data,
+            next_cursor: None,
+        }
+    }
+}

@@ -8,12 +8,46 @@ use serde_json::{Map, Value};
 
 use crate::limits::{
     LARGEST_RATE_COUNT, LONGEST_DESCRIPTION, LONGEST_NAME, LONGEST_RATE_SECONDS,
-    LONGEST_RETRY_SECONDS, LONGEST_TIMEOUT_SECONDS, MOST_BATCH_EVENTS, MOST_EVENT_TYPES,
-    MOST_IN_FLIGHT, MOST_RETRIES,
+    LONGEST_RETRY_SECONDS, LONGEST_TEMPLATE, LONGEST_TIMEOUT_SECONDS, MOST_BATCH_EVENTS,
+    MOST_EVENT_TYPES, MOST_IN_FLIGHT, MOST_RETRIES,
 };
 
 pub type Headers = BTreeMap<String, String>;
 pub type Metadata = Map<String, Value>;
+pub type Filter = Map<String, Value>;
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SignatureAlgorithm {
+    #[default]
+    Hmac,
+    Ed25519,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SignatureForm {
+    Svix,
+    Stripe,
+    Github,
+}
+
+/// Another sender's signature, for a receiver that checks that one.
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewSecondSignature {
+    pub form: SignatureForm,
+    /// The default is `svix-signature`, `stripe-signature` or `x-hub-signature-256`.
+    pub header: Option<String>,
+    /// The one that the receiver has. It is stored sealed.
+    pub secret: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct SecondSignature {
+    pub form: SignatureForm,
+    pub header: String,
+}
 
 /// At most `count` requests start in any `perSeconds`.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -41,7 +75,11 @@ macro_rules! settings {
         #[serde(rename_all = "camelCase", deny_unknown_fields)]
         pub struct NewSubscription<Contract> {
             #[schemars(example = &"https://hooks.example.com/hookspin")]
-            pub url: String,
+            pub url: Option<String>,
+            /// In place of a `url`: its consumer pulls the deliveries.
+            pub pull: Option<bool>,
+            /// With `ed25519`, the receiver needs only a public key. The default is `hmac`.
+            pub signature_algorithm: Option<SignatureAlgorithm>,
             /// The signature scheme and retry policy. The default is `standard`.
             pub contract: Option<Contract>,
             /// A signing secret to use in place of a new one.
@@ -58,12 +96,12 @@ macro_rules! settings {
         }
 
         impl<Contract> NewSubscription<Contract> {
-            pub fn new(url: String, settings: SubscriptionChange) -> Self {
-                Self { url, contract: None, secret: None, $($field: settings.$field,)* }
+            pub fn new(url: Option<String>, settings: SubscriptionChange) -> Self {
+                Self { url, pull: None, signature_algorithm: None, contract: None, secret: None, $($field: settings.$field,)* }
             }
 
             pub fn into_settings(self) -> SubscriptionChange {
-                SubscriptionChange { url: Some(self.url), $($field: self.$field,)* }
+                SubscriptionChange { url: self.url, $($field: self.$field,)* }
             }
         }
     };
@@ -109,6 +147,18 @@ settings! {
     /// Makes every body `{"events": [{"id", "type", "timestamp", "payload"}, …]}`. Null sends each payload alone.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     batch: Option<Option<Batch>>,
+    /// Sends only payloads that match, as in `{"order": {"total": {"$gte": 100}}}`.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    filter: Option<Option<Filter>>,
+    /// Makes the body from the event, in Jinja's syntax; or `slack`, `discord` or `teams`.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = LONGEST_TEMPLATE))]
+    template: Option<Option<String>>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    second_signature: Option<Option<NewSecondSignature>>,
+    /// Whether deliveries wait until the URL has answered a challenge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    require_verification: Option<bool>,
 }
 
 /// For `Option<Option<T>>` fields, which tell a null (clear it) from an absent field (keep it).

@@ -5,7 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use uuid::Uuid;
 
-use crate::{Batch, Lenient, Metadata, RateLimit, limits::LONGEST_GRACE_SECONDS};
+use crate::{
+    Batch, Filter, Lenient, Metadata, RateLimit, SecondSignature, SignatureAlgorithm,
+    limits::LONGEST_GRACE_SECONDS,
+};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -13,8 +16,9 @@ pub struct Subscription<Contract> {
     pub id: Uuid,
     pub workspace_id: String,
     pub contract: Contract,
-    /// An operator sees only the origin.
-    pub url: String,
+    /// An operator sees only the origin. Null if it is pulled.
+    pub url: Option<String>,
+    pub pull: bool,
     pub description: String,
     pub external_id: Option<String>,
     pub metadata: Metadata,
@@ -35,6 +39,13 @@ pub struct Subscription<Contract> {
     pub timeout_seconds: Option<i32>,
     #[serde(deserialize_with = "lenient")]
     pub batch: Option<Batch>,
+    pub filter: Option<Filter>,
+    /// An operator sees only `(hidden)`.
+    pub template: Option<String>,
+    pub second_signature: Option<SecondSignature>,
+    pub require_verification: bool,
+    /// When its current URL last answered a challenge.
+    pub verified_at: Option<DateTime<Utc>>,
     /// Set while nothing is sent because the endpoint has answered 429 or 503.
     pub resting_until: Option<DateTime<Utc>>,
     /// The most requests a second that are sent for now, after such answers.
@@ -75,7 +86,7 @@ pub enum DisabledReason {
 pub struct CreatedSubscription<Contract> {
     #[serde(flatten)]
     pub subscription: Subscription<Contract>,
-    /// The signing secret, which is shown only here.
+    /// The signing secret, which is shown only here; under `ed25519`, the public key.
     pub secret: String,
 }
 
@@ -84,6 +95,8 @@ pub struct CreatedSubscription<Contract> {
 pub struct Rotation {
     /// A signing secret to use in place of a new one.
     pub secret: Option<String>,
+    /// The default is the current one.
+    pub signature_algorithm: Option<SignatureAlgorithm>,
     /// How long the old secret also signs. The default is the contract's.
     #[schemars(range(min = 0, max = LONGEST_GRACE_SECONDS))]
     pub grace_seconds: Option<i32>,
@@ -91,7 +104,7 @@ pub struct Rotation {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RotatedSecret {
-    /// The new secret, which is shown only here.
+    /// The new secret, which is shown only here; under `ed25519`, the public key.
     pub secret: String,
 }
 
@@ -105,6 +118,38 @@ pub struct TestResult {
     /// The receiver's HTTP status, if it answered.
     pub status: Option<u16>,
     pub duration_ms: Option<u32>,
+    /// Where a template failed, or what was wrong with the answer to a challenge.
+    pub error: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TestEvent {
+    /// Sends the catalogue's example of this type.
+    pub r#type: Option<String>,
+}
+
+/// A test event that waits to be pulled.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct QueuedTest {
+    pub delivery_id: Uuid,
+}
+
+/// A secret that signs, without its value.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SigningSecret {
+    pub signature_algorithm: SignatureAlgorithm,
+    pub public_key: Option<String>,
+    /// Null for the current one.
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct PublicKeys {
+    /// Newest first.
+    pub keys: Vec<String>,
 }
 
 fn lenient<'de, T: Deserialize<'de>, D: Deserializer<'de>>(

@@ -15,7 +15,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 from driver import svix
-from driver.cases import batches, cost, distance, draining, fairness, features, latency, operating, publishing, size
+from driver.cases import (
+    batches,
+    cost,
+    distance,
+    draining,
+    fairness,
+    features,
+    latency,
+    operating,
+    options,
+    publishing,
+    size,
+)
 from driver.lab import POSTGRES_SETTINGS, Lab
 from driver.report import Report
 from driver.traffic import Receiver
@@ -51,8 +63,11 @@ CASES: dict[str, Callable[[Lab], None]] = {
     "upgrade": operating.upgrade,
     "health": operating.health,
     "disk": operating.disk,
+    "filters": options.filters,
+    "options": options.each_option,
     "features": features.everything_else,
 }
+PARTS_OF_FEATURES = {"filters", "options"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -101,7 +116,7 @@ def main() -> int:
         ):
             lab = Lab(cluster, receiver, Path(directory), arguments.scale, report)
             began = time.monotonic()
-            for name in arguments.cases or CASES:
+            for name in arguments.cases or [name for name in CASES if name not in PARTS_OF_FEATURES]:
                 print(f"\n[{time.monotonic() - began:.0f} s] {name}")
                 try:
                     CASES[name](lab)

@@ -67,7 +67,7 @@ class Deployment:
         """Counts from now, so the time includes starting `hookspin wake` and the first claim."""
         meter, began_at = self.meter(), time.time()
         self.wake()
-        drain = time_drain(group, count, lambda: not self._has_queue(workspaces), meter, began_at)
+        drain = time_drain(group, count, lambda: not self.has_queue(workspaces), meter, began_at)
         delivered = self.db.one(
             "select count(*) from hookspin.finished where workspace_id = any (%s) and ending = 'delivered'",
             [workspaces],
@@ -84,7 +84,7 @@ class Deployment:
         body = payload()
         return time_arrivals(group, events, lambda: self.app.publish(body, EVENT_TYPE, workspace), self.meter())
 
-    def _has_queue(self, workspaces: Sequence[str]) -> bool:
+    def has_queue(self, workspaces: Sequence[str]) -> bool:
         """Retries do not count. The last release moves what is in flight to a stage of its own."""
         due = """select from unnest(%s::text[]) as name, lateral (
             select from hookspin.queue where stage = 'ready' and workspace_id = name order by subscription_id limit 1

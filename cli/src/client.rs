@@ -7,7 +7,9 @@ use hookspin_api::{Problem, WORKER_HEADER};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use ureq::config::ConfigBuilder;
 use ureq::http::{Method, Request};
+use ureq::typestate::AgentScope;
 use ureq::{Agent, AsSendBody};
 use url::Url;
 
@@ -38,7 +40,11 @@ impl Client {
             .iter()
             .find(|name| env::optional(name).is_some())
             .ok_or_else(|| {
-                Kind::BadInput.because(format!("set the {} variable: the settings file's keys are not used once the environment names a component", variables.join(" or ")))
+                let reason = match variables {
+                    [env::PULL_TOKEN] => "`hookspin subscriptions pull-token` makes one",
+                    _ => "the settings file's keys are not used once the environment names a component",
+                };
+                Kind::BadInput.because(format!("set the {} variable: {reason}", variables.join(" or ")))
             })?;
         Ok(Self::new(base, key_variable, env::key(key_variable)?))
     }
@@ -176,6 +182,23 @@ pub fn read<T: DeserializeOwned>(answer: &Value) -> Result<T> {
 
 /// Follows no redirect, since a key would go with it.
 pub fn agent() -> Agent {
+    configuration().build().into()
+}
+
+/// For a receiver on this machine's own network, which no proxy can reach.
+pub fn direct_agent(connections: usize, timeout: Duration) -> Agent {
+    configuration()
+        .proxy(None)
+        .timeout_global(Some(timeout))
+        .max_idle_connections(connections)
+        .max_idle_connections_per_host(connections)
+        // Servers close idle connections after a few seconds, and a request that meets that would spend an attempt.
+        .max_idle_age(Duration::from_secs(1))
+        .build()
+        .into()
+}
+
+fn configuration() -> ConfigBuilder<AgentScope> {
     Agent::config_builder()
         .http_status_as_error(false)
         .max_redirects(0)
@@ -183,8 +206,6 @@ pub fn agent() -> Agent {
         .timeout_global(Some(TIMEOUT))
         .user_agent(concat!("hookspin-cli/", env!("CARGO_PKG_VERSION")))
         .tls_config(tls::for_http())
-        .build()
-        .into()
 }
 
 pub fn below(base: &Url, segments: &[&str]) -> Url {

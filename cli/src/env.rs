@@ -13,6 +13,7 @@ pub const API_KEY: &str = "HOOKSPIN_API_KEY";
 pub const OPERATOR_KEY: &str = "HOOKSPIN_OPERATOR_KEY";
 pub const WORKER_KEY: &str = "WEBHOOK_WORKER_SECRET";
 pub const SIGNING_SECRET: &str = "WEBHOOK_SIGNING_SECRET";
+pub const PULL_TOKEN: &str = "HOOKSPIN_PULL_TOKEN";
 pub const SETTINGS: &str = "HOOKSPIN_SETTINGS";
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:3000";
 

@@ -7,6 +7,7 @@ mod database;
 mod env;
 mod failure;
 mod host;
+mod input;
 mod output;
 mod resolve;
 mod settings_file;
@@ -22,8 +23,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use serde_json::json;
 
 use commands::{
-    access, completions, contracts, doctor, history, housekeeping, init, keygen, listen, migrate,
-    publish, scheduler, status, subscriptions, support, tail, uninstall, up, wake,
+    access, catalogue, completions, contracts, doctor, history, housekeeping, init, keygen, listen,
+    migrate, previews, publish, relay, scheduler, status, subscriptions, support, tail, uninstall,
+    up, wake,
 };
 use failure::{EXIT_CODES, Kind};
 use output::Output;
@@ -36,6 +38,7 @@ Variables (no secret is ever an argument):
   HOOKSPIN_API_KEY        the API key, the publish key, or a token
   HOOKSPIN_OPERATOR_KEY   used when there is no API key
   HOOKSPIN_WORKSPACE      the default workspace
+  HOOKSPIN_PULL_TOKEN     a subscription's pull token, for relay
   WEBHOOK_WORKER_SECRET   the worker key, for wake and setup scheduler
   WEBHOOK_SIGNING_SECRET  a signing secret, for listen and --secret-from-env
   DATABASE_URL            the ledger's owner, for init, migrate, uninstall, setup scheduler and doctor";
@@ -85,6 +88,8 @@ enum Command {
     WakeLink,
     /// Receive webhooks on this machine, and verify and print them
     Listen(listen::Args),
+    /// Pull a subscription's deliveries and forward them to a URL that only this machine can reach
+    Relay(relay::Args),
     /// Set up the pg_cron scheduler or an agent's subscription
     #[command(subcommand)]
     Setup(Setup),
@@ -92,6 +97,11 @@ enum Command {
     Doctor(doctor::Args),
     /// Manage destinations
     Subscriptions(Group<subscriptions::Command>),
+    /// Apply, read and export the catalogue of event types
+    #[command(subcommand)]
+    EventTypes(catalogue::Command),
+    /// Try a template or a filter
+    Preview(Group<previews::Command>),
     /// Publish an event, or a file of them
     Publish(InWorkspace<publish::Args>),
     /// Publish a run event under the automcp contract
@@ -175,6 +185,11 @@ fn run(command: Command, output: Output) -> Result<()> {
         Command::Listen(args) => listen::run(args, output),
         Command::Setup(Setup::Subscription(dns)) => contracts::set_up_subscription(&dns, output),
         Command::Setup(Setup::Scheduler(args)) => scheduler::run(args, output),
+        Command::Relay(args) => relay::run(args, output),
+        Command::EventTypes(command) => catalogue::run(command, output),
+        Command::Preview(Group { command, workspace }) => {
+            previews::run(command, &workspace.open()?, output)
+        }
         Command::Doctor(args) => doctor::run(args, output),
         Command::Subscriptions(Group { command, workspace }) => {
             subscriptions::run(command, &workspace.open()?, output)

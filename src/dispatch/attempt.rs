@@ -3,8 +3,6 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant, SystemTime};
 
-use sha2::{Digest, Sha256};
-
 use super::endpoint::Endpoint;
 use super::{pace, retry_after};
 use crate::destination::Exemptions;
@@ -12,7 +10,7 @@ use crate::host::outbound::{self, Fault, Finished, InFlight, Response};
 use crate::ledger::Ledger;
 use crate::ledger::work::{Claim, Failure, Lease, Outcome, Request};
 use crate::secrets::Keyring;
-use crate::signing::Message;
+use crate::signing::Signer;
 
 const CAPTURED_BYTES: usize = 1024;
 /// A connection that breaks this soon was most likely being closed as the request left.
@@ -39,6 +37,14 @@ pub struct Sender<'a> {
     in_flight: InFlight<Attempt>,
     /// Kept until the ledger has taken them.
     pub outcomes: Vec<Outcome>,
+    /// Goes with each request.
+    pub challenge: Option<Challenge>,
+}
+
+pub struct Challenge {
+    pub text: String,
+    /// `None` until an answer has the header.
+    pub is_met: Option<bool>,
 }
 
 struct Attempt {
@@ -83,6 +89,7 @@ impl<'a> Sender<'a> {
             endpoint: None,
             in_flight: InFlight::default(),
             outcomes: Vec::new(),
+            challenge: None,
         }
     }
 
@@ -176,19 +183,29 @@ impl<'a> Sender<'a> {
     fn start(&mut self, mut attempt: Attempt, body: String, now: Instant) {
         let wall_clock = self.clocks.1 + (now - self.clocks.0);
         let since_epoch = wall_clock.duration_since(SystemTime::UNIX_EPOCH);
-        let event_ids = &attempt.request.event_ids;
-        let batch_id = (attempt.claim().batch_size)
-            .map(|_| format!("batch_{}", hex::encode(&Sha256::digest(event_ids)[..16])));
-        let message = Message {
-            event_id: batch_id.as_ref().unwrap_or(event_ids),
-            event_type: attempt.request.event_type.as_deref(),
-            timestamp: since_epoch.unwrap_or_default().as_secs(),
-            body: body.as_bytes(),
+        let endpoint = Rc::clone(&attempt.endpoint);
+        let Some(destination) = &endpoint.destination else {
+            return self.finish(attempt, Err(Fault::Unsendable), now);
         };
+        let timestamp = since_epoch.unwrap_or_default().as_secs();
+        let (mut headers, sent) = match endpoint.prepare(&attempt.request, &body, timestamp) {
+            Ok(prepared) => prepared,
+            Err(fault) => {
+                return self
+                    .outcomes
+                    .push(template_failure(attempt.request.lease, &fault));
+            }
+        };
+        if let Some(challenge) = &self.challenge {
+            headers.push((
+                Signer::CHALLENGE_HEADER.into(),
+                challenge.text.clone().into_bytes(),
+            ));
+        }
         let request = outbound::Request {
-            destination: &attempt.endpoint.destination,
-            headers: attempt.endpoint.headers_for(&message),
-            body: message.body,
+            destination,
+            headers,
+            body: sent.as_bytes(),
             budget: attempt.budget.saturating_sub(now - attempt.started),
             keep_bytes: match attempt.claim().capture_responses {
                 true => CAPTURED_BYTES,
@@ -213,6 +230,11 @@ impl<'a> Sender<'a> {
         outcome.elapsed = (at - attempt.started).min(attempt.budget);
         outcome.resends = attempt.resends;
         if let Ok(response) = reply {
+            if let Some((challenge, given)) =
+                self.challenge.as_mut().zip(response.challenge_response)
+            {
+                challenge.is_met = Some(attempt.endpoint.signer.accepts(&challenge.text, &given));
+            }
             outcome.retry_after_seconds = response
                 .retry_after
                 .and_then(|value| retry_after::seconds(&value, SystemTime::now()));
@@ -222,6 +244,13 @@ impl<'a> Sender<'a> {
             }
         }
         self.outcomes.push(outcome);
+    }
+}
+
+pub fn template_failure(lease: Lease, fault: &str) -> Outcome {
+    Outcome {
+        response: Some(as_storable_text(fault.as_bytes())),
+        ..Outcome::new(lease, Err(Failure::TemplateError))
     }
 }
 

@@ -9,8 +9,10 @@ mod budget;
 mod egress;
 mod endpoint;
 mod pace;
+mod pull;
 mod retry_after;
 mod run;
+mod test_event;
 
 use std::time::{Duration, Instant};
 
@@ -18,12 +20,12 @@ use hookspin_api::Counts;
 use serde::Serialize;
 
 use self::attempt::Sender;
-pub use self::egress::check_egress;
 use self::run::Run;
+pub use self::{egress::check_egress, pull::pull, test_event::send_test_event};
 use crate::config::{self, ConfigError, Egress};
 use crate::fault::Fault;
 use crate::host;
-use crate::ledger::{Ledger, LedgerError};
+use crate::ledger::Ledger;
 use crate::secrets::Keyring;
 
 /// The kind of run that a caller asks for.
@@ -60,25 +62,6 @@ pub fn run(plan: Plan) -> Result<Counts, Fault> {
         log(counts, started.elapsed(), egress, result.as_ref().err());
     }
     result.map(|()| counts)
-}
-
-/// Makes a test event's only attempt, and returns the delivery's id.
-pub fn send_test_event(
-    ledger: &Ledger,
-    workspace_id: &str,
-    subscription_id: impl ToString,
-) -> Result<String, LedgerError> {
-    check_egress()?;
-    let asked_at = Instant::now();
-    let mut sender = sender(ledger, host::started() + config::limits()?.run_time)?;
-    let request = ledger.lease_test_event(workspace_id, subscription_id.to_string())?;
-    let delivery_id = request.lease.delivery_id.clone();
-    sender.send(request, asked_at);
-    while sender.in_flight() > 0 {
-        sender.wait(Duration::MAX);
-    }
-    ledger.exchange(None, &sender.outcomes, None)?;
-    Ok(delivery_id)
 }
 
 /// The longest budget that a run is sure to give an attempt in full.

@@ -35,6 +35,7 @@ pub struct Response {
     pub status: u16,
     pub retry_after: Option<Vec<u8>>,
     pub location: Option<Vec<u8>>,
+    pub challenge_response: Option<Vec<u8>>,
     pub body_start: Vec<u8>,
 }
 

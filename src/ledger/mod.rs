@@ -2,12 +2,14 @@
 
 mod access;
 mod address;
+pub mod catalogue;
 mod error;
 pub mod fitness;
 mod history;
 pub mod housekeeping;
 pub mod monitoring;
 pub mod publish;
+pub mod pull;
 mod recovery;
 pub mod runs;
 mod session;
@@ -28,7 +30,7 @@ use crate::{
 };
 
 /// The highest migration that this build knows.
-pub const SCHEMA_VERSION: i32 = 8;
+pub const SCHEMA_VERSION: i32 = 9;
 
 /// A SQL function's parameter by name, and its value.
 type Argument = (&'static str, ParameterValue);

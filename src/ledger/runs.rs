@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use uuid::Uuid;
 
 use super::work::{Outcome, Request, Work, reports_of};
 use super::{Argument, AsJson, DbValue, Ledger, LedgerError, Parameter, SCHEMA_VERSION, arguments};
@@ -23,6 +24,23 @@ pub struct Started {
     pub longest_budget_ms: u64,
     /// A run that makes no exchange for this long counts as dead.
     pub timeout_ms: u64,
+}
+
+/// What a test event is.
+#[derive(Clone, Copy)]
+pub enum Test<'a> {
+    /// The catalogue's example of a type, or else an event of our own.
+    Example(Option<&'a str>),
+    Challenge,
+}
+
+impl<'a> Test<'a> {
+    fn example_type(self) -> Option<&'a str> {
+        match self {
+            Self::Example(event_type) => event_type,
+            Self::Challenge => None,
+        }
+    }
 }
 
 /// What a run can take on.
@@ -88,7 +106,8 @@ impl Ledger {
     pub fn lease_test_event(
         &self,
         workspace_id: &str,
-        subscription_id: String,
+        subscription_id: Uuid,
+        test: Test,
     ) -> Result<Request, LedgerError> {
         let mut leased = self.call_for_work(
             "lease_test_event",
@@ -97,6 +116,8 @@ impl Ledger {
                 key_ids => self.key_ids.clone(),
                 workspace_id => workspace_id,
                 subscription_id => subscription_id,
+                event_type => test.example_type(),
+                is_challenge => matches!(test, Test::Challenge),
             ],
         )?;
         self.load_bodies(&mut leased.requests)?;
@@ -148,7 +169,11 @@ impl Ledger {
         Ok(ready.unwrap_or(requests.len()))
     }
 
-    fn call_for_work(&self, function: &str, arguments: Vec<Argument>) -> Result<Work, LedgerError> {
+    pub(super) fn call_for_work(
+        &self,
+        function: &str,
+        arguments: Vec<Argument>,
+    ) -> Result<Work, LedgerError> {
         let row = self.call_for_row(function, arguments, &Work::COLUMNS)?;
         Work::read(row).ok_or_else(LedgerError::unknown_schema)
     }

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use hookspin_api::{RateLimit, SubscriptionChange, SubscriptionState, TestResult};
+use hookspin_api::{
+    JudgedEvent, RateLimit, SignatureForm, SubscriptionChange, SubscriptionState, TestResult,
+};
 use serde::{
     Deserialize, Serialize,
     de::{DeserializeOwned, IgnoredAny},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{AsJson, Label, Ledger, LedgerError, Scope, arguments};
@@ -41,17 +43,44 @@ pub struct SealedHeaders {
     pub sealed: Option<String>,
 }
 
+pub struct SealedSecondSignature {
+    pub form: SignatureForm,
+    /// The signature's is last.
+    pub header_names: Vec<String>,
+    pub sealed: String,
+}
+
+#[derive(Deserialize)]
+pub struct StoredSecret {
+    pub workspace_id: String,
+    pub sealed: String,
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
 /// Settings that have been checked. An absent one keeps its value, and null restores the default.
 pub struct Settings {
     pub change: SubscriptionChange,
     /// These are stored in place of the headers in `change`.
     pub headers: Option<SealedHeaders>,
+    pub second_signature: Option<Option<SealedSecondSignature>>,
+    /// The filter in `change`, compiled.
+    pub filter_path: Option<Option<String>>,
 }
 
 impl Settings {
     /// The columns of the subscriptions table that change, with their new values.
     fn columns(self) -> BTreeMap<&'static str, Value> {
-        let Self { change, headers } = self;
+        let Self {
+            change,
+            headers,
+            second_signature,
+            filter_path,
+        } = self;
+        let second = |part: fn(&SealedSecondSignature) -> Value| {
+            second_signature
+                .as_ref()
+                .map(|given| given.as_ref().map(part).into())
+        };
         let rate =
             |part: fn(RateLimit) -> i32| change.rate_limit.map(|limit| limit.map(part).into());
         let (header_names, sealed_headers) = headers
@@ -83,6 +112,20 @@ impl Settings {
                 change
                     .batch
                     .map(|batch| batch.map(|batch| batch.max_events).into()),
+            ),
+            ("filter", change.filter.map(Value::from)),
+            ("filter_path", filter_path.map(Value::from)),
+            ("template", change.template.map(Value::from)),
+            (
+                "second_signature",
+                second(
+                    |it| json!({"form": it.form, "header": it.header_names.last(), "header_names": it.header_names}),
+                ),
+            ),
+            ("sealed_second_secret", second(|it| json!(it.sealed))),
+            (
+                "requires_verification",
+                change.require_verification.map(Value::from),
             ),
             ("header_names", header_names),
             ("sealed_headers", sealed_headers),
@@ -158,9 +201,40 @@ impl Ledger {
         self.call("get_subscription", scope.reading(arguments![id => id]))
     }
 
-    /// Sealed.
-    pub fn current_secret(&self, scope: Scope, id: Uuid) -> Result<Option<String>, LedgerError> {
-        self.call("current_secret", scope.reading(arguments![id => id]))
+    /// Newest first. This does not ask who is calling.
+    pub fn signing_secrets(&self, id: Uuid) -> Result<Vec<StoredSecret>, LedgerError> {
+        self.call("signing_secrets", arguments![id => id])
+    }
+
+    pub fn end_old_secrets(&self, scope: Scope, id: Uuid) -> Result<(), LedgerError> {
+        self.call("end_old_secrets", scope.acting(arguments![id => id]))
+    }
+
+    pub fn confirm_endpoint(&self, scope: Scope, id: Uuid, url: &str) -> Result<(), LedgerError> {
+        self.call(
+            "confirm_endpoint",
+            scope.acting(arguments![id => id, url => url]),
+        )
+    }
+
+    pub fn preview_filter(
+        &self,
+        scope: Scope,
+        filter_path: Option<String>,
+        event_types: Option<Vec<String>>,
+    ) -> Result<Vec<JudgedEvent>, LedgerError> {
+        let arguments = arguments![filter_path => filter_path, event_types => event_types];
+        self.call("preview_filter", scope.reading(arguments))
+    }
+
+    /// Returns the delivery's id.
+    pub fn queue_test_event(
+        &self,
+        workspace_id: &str,
+        id: Uuid,
+        event_type: Option<&str>,
+    ) -> Result<Uuid, LedgerError> {
+        self.call("queue_test_event", arguments![workspace_id => workspace_id, subscription_id => id, event_type => event_type])
     }
 
     pub fn update_subscription(

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 use std::time::Duration;
 
+use hookspin_api::SecondSignature;
 use serde::{Deserialize, Serialize};
 
 use super::DbValue;
@@ -13,13 +14,17 @@ use super::DbValue;
 #[derive(Deserialize)]
 pub struct Claim {
     pub workspace_id: String,
-    subscription_id: String,
+    pub subscription_id: String,
     pub contract: String,
-    pub url: String,
+    /// `None` if it is pulled.
+    pub url: Option<String>,
     pub budget_ms: u64,
     /// Oldest first.
     pub sealed_secrets: Vec<String>,
     pub sealed_headers: Option<String>,
+    pub template: Option<String>,
+    pub second_signature: Option<SecondSignature>,
+    pub sealed_second_secret: Option<String>,
     pub capture_responses: bool,
     /// Its endpoint has not shown that it answers promptly.
     pub is_slow: bool,
@@ -29,7 +34,7 @@ pub struct Claim {
     /// How many events it has, if they all go in one request.
     pub batch_size: Option<u64>,
     pub lease_ms: u64,
-    lease: String,
+    pub lease: String,
     requests: usize,
 }
 
@@ -78,6 +83,7 @@ pub enum Failure {
     DnsUnavailable,
     MissingConfiguration,
     DestinationRejected,
+    TemplateError,
 }
 
 pub struct Outcome {

@@ -2,12 +2,17 @@
 //! `sql/functions/contracts/policies.sql`.
 
 mod automcp;
+mod ed25519;
 mod hermes;
+pub mod second;
+mod signer;
 mod standard;
 
 use hmac::{Hmac, Mac};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
+
+pub use self::{ed25519::KeyPair, signer::Signer};
 
 pub type Header = (String, Vec<u8>);
 
@@ -82,17 +87,24 @@ impl Contract {
     }
 
     pub fn check_secret(self, secret: &str) -> Result<(), String> {
-        self.key(secret).map(drop)
+        match self.key_pair(secret) {
+            Some(pair) => pair.map(drop),
+            None => self.key(secret).map(drop),
+        }
+    }
+
+    /// `None` for a secret that is not an Ed25519 key.
+    pub fn key_pair(self, secret: &str) -> Option<Result<KeyPair, String>> {
+        (self == Self::Standard)
+            .then(|| KeyPair::read(secret))
+            .flatten()
     }
 
     pub fn key(self, secret: &str) -> Result<Key, String> {
-        let bytes = (self.scheme().key_bytes)(secret)?;
-        Ok(Key(
-            Hmac::new_from_slice(&bytes).expect("HMAC takes a key of any length")
-        ))
+        Ok(Key::new(&(self.scheme().key_bytes)(secret)?))
     }
 
-    /// This contract's headers for one attempt. `keys` must not be empty.
+    /// This contract's headers for one attempt. `keys` may be empty only under `standard`.
     pub fn sign(self, keys: &[Key], message: &Message) -> Vec<Header> {
         let scheme = self.scheme();
         let names = scheme.header_names.iter().map(|&name| name.to_owned());
@@ -104,6 +116,10 @@ impl Contract {
 }
 
 impl Key {
+    fn new(bytes: &[u8]) -> Self {
+        Self(Hmac::new_from_slice(bytes).expect("HMAC takes a key of any length"))
+    }
+
     fn digest(&self, prefix: &str, body: &[u8]) -> [u8; 32] {
         let mac = self.0.clone().chain_update(prefix).chain_update(body);
         mac.finalize().into_bytes().into()
@@ -148,7 +164,10 @@ pub fn check_custom_header(name: &str, value: &str) -> Result<(), String> {
     let name = parsed.as_str();
     // Any scheme's names, since a request must carry the headers of one scheme only.
     let signs = |contract: &Contract| contract.scheme().header_names.contains(&name);
-    if TRANSPORT_HEADERS.contains(&name) || Contract::ALL.iter().any(signs) {
+    if TRANSPORT_HEADERS.contains(&name)
+        || name == Signer::CHALLENGE_HEADER
+        || Contract::ALL.iter().any(signs)
+    {
         return Err(format!("the header {name} is reserved"));
     }
     if !value.bytes().all(|byte| matches!(byte, b' '..=b'~')) {

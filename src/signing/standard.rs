@@ -6,10 +6,10 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
 use super::{Key, Message, Scheme};
 
-const PREFIX: &str = "whsec_";
+pub const PREFIX: &str = "whsec_";
 
 /// Other senders hand out secrets with and without padding.
-const BASE64: GeneralPurpose = GeneralPurpose::new(
+pub const BASE64: GeneralPurpose = GeneralPurpose::new(
     &STANDARD,
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
@@ -39,7 +39,7 @@ fn key_bytes(secret: &str) -> Result<Vec<u8>, String> {
         })
 }
 
-fn sign(keys: &[Key], message: &Message) -> Vec<String> {
+pub fn sign(keys: &[Key], message: &Message) -> Vec<String> {
     let prefix = format!("{}.{}.", message.event_id, message.timestamp);
     let signatures: Vec<String> = keys
         .iter()

@@ -64,6 +64,20 @@ ADMITS = {
     f"GET {S}": READERS,
     f"PATCH {S}": MANAGERS,
     **{f"POST {S}/{verb}": MANAGERS for verb in ("pause", "disable", "resume", "rotate-secret", "test", "recover")},
+    **{f"POST {S}/{verb}": MANAGERS for verb in ("verify", "end-old-secrets", "pull-token")},
+    f"GET {S}/secrets": READERS,
+    **{f"POST {W}/{name}/preview": MANAGERS | {"read token"} for name in ("templates", "filters")},
+    "GET /v1/template-presets": READERS | {"other token"},
+    "PUT /v1/event-types": API,
+    "PUT /v1/event-types/{name}": API,
+    "GET /v1/event-types": READERS | {"other token"},
+    "GET /v1/event-types/{name}": READERS | {"other token"},
+    "GET /v1/webhooks.json": READERS | {"other token"},
+    "DELETE /v1/event-types/{name}": API,
+    "GET /v1/public-keys/{id}": EVERYONE,
+    # Only a pull token opens these.
+    "POST /v1/pull": set(),
+    "POST /v1/pull/acknowledge": set(),
     "POST /rpc/list_webhook_subscriptions": {"admin"},
     "POST /rpc/list_webhook_deliveries": {"admin"},
     "POST /rpc/retry_webhook_delivery": {"admin"},
@@ -140,7 +154,11 @@ def test_every_route_admits_only_its_callers(agent, start_app, receiver):
             target = failed["standard"][field]
             if route == f"DELETE {S}":
                 target = app.subscribe(receiver.url, agent.workspace)["id"]
-            url = path.format(workspace=agent.workspace, id=target, connectionId=agent.connection, token=app.worker_key)
+            elif "public-keys" in path:
+                target = app.subscribe(receiver.url, "other", signatureAlgorithm="ed25519")["id"]
+            url = path.format(
+                workspace=agent.workspace, id=target, connectionId=agent.connection, token=app.worker_key, name="a.b"
+            )
             query = {"linger": 0} if route == "POST /dispatch" else {}
             status = client.request(method, url, params=query, json=bodies.get(path)).status_code
             # A complaint about the body or the state comes only after the caller has been let in.

@@ -107,6 +107,9 @@ def test_tokens_and_operators_reach_only_what_is_theirs(app, receiver):
     for method, path, operation in operations(app):
         if {} in operation["security"] or not path.startswith(("/v1/", "/metrics")) or path == "/v1/caller":
             continue
+        # These belong to no workspace, or write nothing. tests/contracts/test_route_callers.py has them.
+        if re.search("/event-types|/webhooks.json|/template-presets|/preview$|^/v1/pull", path):
+            continue
         assert outsider.request(method, path).status_code in (403, 404), (method, path)
         if method != "GET" or not path.startswith(ACME):
             problem(reader.request(method, path), 403)

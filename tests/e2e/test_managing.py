@@ -70,7 +70,7 @@ def test_the_publish_key_can_only_publish_and_no_route_ignores_input(app):
         for method, operation in methods.items():
             if {} not in operation["security"] and publisher.request(method, path).status_code not in (401, 403):
                 allowed.add(operation["operationId"])
-            if not template.startswith("/rpc"):
+            if not template.startswith(("/rpc", "/v1/pull")):
                 problem(app.api.request(method, path, json={"dryrun": True}, headers=headers), 422, "dryrun")
                 if not operation.get("requestBody", {}).get("required"):
                     problem(app.api.request(method, path, params={"url": "x"}, headers=headers), 422, "url")

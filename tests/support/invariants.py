@@ -32,6 +32,7 @@ RULES = {
             and not exists ({WAKEUP} and first_id <= delivery.id)""",
     "something will bring each lane with work to a run": f"""
         select delivery.id {PENDING} and ready_at is null and wakes_at is null and state <> 'paused'
+            and url is not null and not hookspin.awaits_verification(subscriptions)
             and not exists ({WAKEUP})
             and not (has_more and subscription_id in (select subscription_id from hookspin.claims))""",
     "the head of an ordering key is not blocked": """

@@ -4,7 +4,7 @@
 //! The benchmark is the only caller, so anything unexpected traps.
 
 // The product's crate exports a handler of its own, so its files are included instead.
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../../src"]
 mod product {
     pub mod destination;

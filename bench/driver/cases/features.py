@@ -15,6 +15,7 @@ from uuid import uuid4
 import jwt
 
 from driver import seed
+from driver.cases import options
 from driver.deployment import Deployment, deploy
 from driver.lab import Lab, settle
 from driver.stopwatch import Stopwatch
@@ -269,3 +270,5 @@ def everything_else(lab: Lab) -> None:
     for name, (figure, unit) in large.items():
         if name in small:
             lab.report.add_feature(name, small[name][0], figure, unit)
+    options.filters(lab)
+    options.each_option(lab)

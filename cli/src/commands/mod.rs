@@ -1,6 +1,7 @@
 //! Every command, or group of commands, as a module.
 
 pub mod access;
+pub mod catalogue;
 pub mod completions;
 pub mod contracts;
 pub mod doctor;
@@ -10,8 +11,10 @@ pub mod init;
 pub mod keygen;
 pub mod listen;
 pub mod migrate;
+pub mod previews;
 pub mod publish;
 mod recovery;
+pub mod relay;
 pub mod scheduler;
 pub mod status;
 pub mod subscription_settings;

@@ -1,11 +1,9 @@
 //! Publishing one event, or a file of them in batches. Payloads travel as raw text and are never rewritten.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use hookspin_api::limits::{LARGEST_BATCH, LARGEST_PAYLOAD};
 use hookspin_api::{NewBatch, NewEvent, PublishedBatch, PublishedEvent};
 use serde::Serialize;
@@ -15,6 +13,7 @@ use ureq::http::Method;
 
 use crate::client::read;
 use crate::failure::Kind;
+use crate::input::open;
 use crate::output::{self, Output};
 use crate::workspace::Workspace;
 
@@ -196,22 +195,6 @@ fn send(batch: &Batch, workspace: &Workspace) -> Result<Value> {
                 });
             Kind::of(&error).because(located.unwrap_or(message))
         })
-}
-
-fn open(path: &Path) -> Result<impl BufRead + use<>> {
-    let bytes: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(io::stdin())
-    } else {
-        Box::new(File::open(path).map_err(|error| {
-            Kind::BadInput.because(format!("cannot open {}: {error}", path.display()))
-        })?)
-    };
-    Ok(BufReader::new(
-        DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(bytes),
-    ))
 }
 
 fn read_bounded<'a, R: BufRead>(

@@ -1,11 +1,20 @@
 //! The options that creating and changing a subscription share.
 
-use anyhow::Result;
-use hookspin_api::{Batch, Headers, Metadata, RateLimit, SubscriptionChange};
+use std::path::PathBuf;
 
-use crate::env;
+use anyhow::Result;
+use hookspin_api::{
+    Batch, Filter, Headers, Metadata, NewSecondSignature, RateLimit, SignatureForm,
+    SubscriptionChange, limits::LONGEST_TEMPLATE,
+};
+use serde::de::{
+    DeserializeOwned,
+    value::{Error, StrDeserializer},
+};
+
 use crate::failure::Kind;
 use crate::times::{saturated, seconds};
+use crate::{env, input};
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -44,6 +53,41 @@ pub struct Settings {
     /// Send up to this many events in one request, as {"events": [...]}
     #[arg(long, value_name = "MAX_EVENTS")]
     batch: Option<u32>,
+    /// Send only payloads that match, such as '{"total": {"$gte": 100}}'
+    #[arg(long, value_name = "JSON", value_parser = json_object)]
+    filter: Option<Filter>,
+    #[command(flatten)]
+    template: TemplateArgs,
+    /// Also sign as svix, stripe or github does, with the secret in HOOKSPIN_SECOND_SECRET
+    #[arg(long, value_name = "FORM", value_parser = variant::<SignatureForm>)]
+    second_signature: Option<SignatureForm>,
+    /// That signature's header [default: the vendor's]
+    #[arg(long, value_name = "NAME", requires = "second_signature")]
+    second_signature_header: Option<String>,
+    /// Hold deliveries until `subscriptions verify` has succeeded
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    require_verification: Option<bool>,
+}
+
+#[derive(clap::Args)]
+pub struct TemplateArgs {
+    /// Make the body with this template, or with the preset slack, discord or teams
+    #[arg(long, value_name = "TEXT")]
+    template: Option<String>,
+    /// Read that template from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "template")]
+    template_file: Option<PathBuf>,
+}
+
+impl TemplateArgs {
+    pub fn read(self) -> Result<Option<String>> {
+        match self.template_file {
+            Some(path) => Ok(Some(
+                input::read(&path, 2 * LONGEST_TEMPLATE)?.replace("\r\n", "\n"),
+            )),
+            None => Ok(self.template),
+        }
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -57,6 +101,9 @@ pub enum Clearable {
     MaxInFlight,
     Timeout,
     Batch,
+    Filter,
+    Template,
+    SecondSignature,
 }
 
 impl Clearable {
@@ -74,6 +121,9 @@ impl Clearable {
             Self::MaxInFlight => clear(&mut change.max_in_flight),
             Self::Timeout => clear(&mut change.timeout_seconds),
             Self::Batch => clear(&mut change.batch),
+            Self::Filter => clear(&mut change.filter),
+            Self::Template => clear(&mut change.template),
+            Self::SecondSignature => clear(&mut change.second_signature),
         };
         match was_given {
             true => Err(Kind::BadInput.because("a setting cannot be both given and cleared")),
@@ -89,8 +139,20 @@ impl Settings {
         let headers = headers.collect::<Result<Headers>>()?;
         let trimmed = |types: Vec<String>| types.iter().map(|name| name.trim().into()).collect();
         let waits = |spans: Vec<u64>| spans.into_iter().map(saturated).collect();
+        let second_signature = match self.second_signature {
+            Some(form) => Some(Some(NewSecondSignature {
+                form,
+                header: self.second_signature_header,
+                secret: env::required("HOOKSPIN_SECOND_SECRET")?,
+            })),
+            None => None,
+        };
         Ok(SubscriptionChange {
             url: None,
+            filter: self.filter.map(Some),
+            template: self.template.read()?.map(Some),
+            second_signature,
+            require_verification: self.require_verification,
             description: self.description,
             external_id: self.external_id.map(Some),
             metadata: self.metadata.map(Some),
@@ -118,7 +180,12 @@ fn header(pair: &str) -> Result<(String, String)> {
         .ok_or_else(|| Kind::BadInput.because("--header-from-env takes NAME=VARIABLE, where the variable is set and holds the value"))
 }
 
-fn json_object(text: &str) -> Result<Metadata, String> {
+/// One of an enum's variants, by its name in the API.
+pub fn variant<T: DeserializeOwned>(name: &str) -> Result<T, Error> {
+    T::deserialize(StrDeserializer::new(&name.trim().to_lowercase()))
+}
+
+pub fn json_object(text: &str) -> Result<Metadata, String> {
     serde_json::from_str(text).map_err(|error| format!("give a JSON object ({error})"))
 }
 

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use hookspin_api::{
-    NewSubscription, RotatedSecret, Rotation, Subscription, SubscriptionChange, TestResult,
+    NewSubscription, PullToken, QueuedTest, RotatedSecret, Rotation, SignatureAlgorithm,
+    Subscription, SubscriptionChange, TestEvent, TestResult,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::recovery;
-use super::subscription_settings::{Clearable, Settings};
+use super::subscription_settings::{Clearable, Settings, variant};
 use crate::client::read;
 use crate::env;
 use crate::failure::Kind;
@@ -25,6 +26,12 @@ const COLUMNS: &[Column] = &[
     ("TYPES", "eventTypes"),
     ("URL", "url"),
     ("DESCRIPTION", "description"),
+];
+
+const SECRET_COLUMNS: &[Column] = &[
+    ("ALGORITHM", "signatureAlgorithm"),
+    ("EXPIRES", "expiresAt"),
+    ("PUBLIC KEY", "publicKey"),
 ];
 
 #[derive(clap::Subcommand)]
@@ -79,8 +86,21 @@ pub enum Command {
         #[command(flatten)]
         secret: OwnSecret,
     },
+    /// List the secrets that sign, with their public keys
+    Secrets { id: String },
+    /// Stop signing with every secret but the current one
+    EndOldSecrets { id: String },
     /// Send a test event now; exits with 1 unless it is accepted
-    Test { id: String },
+    Test {
+        id: String,
+        /// Send the catalogue's example of this type
+        #[arg(long = "type", value_name = "TYPE")]
+        event_type: Option<String>,
+    },
+    /// Send the URL a challenge; exits with 1 unless it is met
+    Verify { id: String },
+    /// Print a new token for `hookspin relay`, and end the one before
+    PullToken { id: String },
     /// Try every delivery that waits for a retry now
     Retry { id: String },
     /// Send again all that failed, was cancelled by disabling or was missed
@@ -89,7 +109,11 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Destination {
-    url: String,
+    #[arg(required_unless_present = "pull")]
+    url: Option<String>,
+    /// In place of a URL: its consumer pulls, with a token from `subscriptions pull-token`
+    #[arg(long, conflicts_with = "url")]
+    pull: bool,
     /// standard or automcp [default: standard]
     #[arg(long)]
     contract: Option<String>,
@@ -106,6 +130,9 @@ pub struct OwnSecret {
     /// Use the secret in WEBHOOK_SIGNING_SECRET instead of making one
     #[arg(long)]
     secret_from_env: bool,
+    /// hmac, or ed25519 for a receiver that holds only a public key
+    #[arg(long, value_name = "ALGORITHM", value_parser = variant::<SignatureAlgorithm>)]
+    signature_algorithm: Option<SignatureAlgorithm>,
 }
 
 impl OwnSecret {
@@ -126,7 +153,11 @@ pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()
         let mut body = NewSubscription::new(destination.url, destination.settings.into_change()?);
         body.contract = destination.contract;
         body.secret = destination.secret.read()?;
-        destination.dns.check(&body.url)?;
+        body.signature_algorithm = destination.secret.signature_algorithm;
+        body.pull = destination.pull.then_some(true);
+        body.url
+            .iter()
+            .try_for_each(|url| destination.dns.check(url))?;
         output.record(
             &workspace
                 .client
@@ -187,21 +218,48 @@ pub fn run(command: Command, workspace: &Workspace, output: Output) -> Result<()
                 &[PATH, &id, "rotate-secret"],
                 &Rotation {
                     secret: secret.read()?,
+                    signature_algorithm: secret.signature_algorithm,
                     grace_seconds: grace.map(saturated),
                 },
             )?;
             output.report(&rotated, read::<RotatedSecret>(&rotated)?.secret)
         }
-        Command::Test { id } => {
-            let outcome = workspace.act(&[PATH, &id, "test"])?;
-            output.record(&outcome)?;
-            anyhow::ensure!(
-                read::<TestResult>(&outcome)?.succeeded,
-                "the test event was not accepted"
-            );
-            Ok(())
+        Command::Secrets { id } => output.list(
+            &read(&workspace.get(&[PATH, &id, "secrets"])?)?,
+            SECRET_COLUMNS,
+        ),
+        Command::EndOldSecrets { id } => {
+            workspace.act(&[PATH, &id, "end-old-secrets"])?;
+            output.report(&json!({ "id": id }), "Only the current secret signs.")
+        }
+        Command::Test { id, event_type } => {
+            let outcome =
+                workspace.post(&[PATH, &id, "test"], &TestEvent { r#type: event_type })?;
+            if outcome.get("succeeded").is_none() {
+                let QueuedTest { delivery_id } = read(&outcome)?;
+                return output.report(
+                    &outcome,
+                    format!("Delivery {delivery_id} waits to be pulled."),
+                );
+            }
+            report_test(&outcome, "the test event was not accepted", output)
+        }
+        Command::Verify { id } => report_test(
+            &workspace.act(&[PATH, &id, "verify"])?,
+            "the endpoint was not verified",
+            output,
+        ),
+        Command::PullToken { id } => {
+            let answer = workspace.act(&[PATH, &id, "pull-token"])?;
+            output.report(&answer, read::<PullToken>(&answer)?.token)
         }
         Command::Retry { id } => recovery::retry(&id, workspace, output),
         Command::Recover(args) => recovery::recover(args, workspace, output),
     }
+}
+
+fn report_test(outcome: &Value, fault: &'static str, output: Output) -> Result<()> {
+    output.record(outcome)?;
+    anyhow::ensure!(read::<TestResult>(outcome)?.succeeded, fault);
+    Ok(())
 }

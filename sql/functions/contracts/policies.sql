@@ -23,7 +23,7 @@ create or replace function hookspin.is_retryable(
 ) returns boolean
 language sql immutable as $$
     select case
-        when category <> 'http_error' then category <> 'destination_rejected'
+        when category <> 'http_error' then category::text not in ('destination_rejected', 'template_error')
         when status = 410 then false
         when status = 408 then contract.retries_408
         else status = 429 or status >= 500 or contract.retries_any_status

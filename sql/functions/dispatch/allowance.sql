@@ -31,9 +31,9 @@ language sql stable as $$
 $$;
 
 -- What a pause, the breaker, a rest, the pace and the rate limit admit; null is no limit. When only
--- time or a resume can change an answer of none, opens_at says when.
+-- time or a person can change an answer of none, opens_at says when. A lane with no URL is open only to its consumer.
 create or replace function hookspin.admission(
-    subscription hookspin.subscriptions, contract hookspin.contracts, lane hookspin.lanes, at timestamptz,
+    subscription hookspin.subscriptions, contract hookspin.contracts, lane hookspin.lanes, at timestamptz, is_pull boolean default false,
     out by_breaker integer, out by_rate integer, out opens_at timestamptz, out rate_seconds integer
 )
 language plpgsql stable as $$
@@ -58,9 +58,12 @@ begin
             by_rate := least(by_rate, 1 + floor(hookspin.current_pace(lane, at) * least(abs(date_part('epoch', at - lane.next_request_at)), 0.1)));
         end if;
     end if;
-    if lane.probe_at is not null or subscription.state = 'paused' then
+    if subscription.state = 'paused' or (subscription.url is null and not is_pull) or hookspin.awaits_verification(subscription) then
+        by_breaker := 0;
+        opens_at := 'infinity';
+    elsif lane.probe_at is not null then
         by_breaker := (lane.probe_at <= at)::integer;
-        opens_at := greatest(opens_at, case when subscription.state = 'paused' then 'infinity' when by_breaker = 0 then lane.probe_at end);
+        opens_at := greatest(opens_at, case when by_breaker = 0 then lane.probe_at end);
     end if;
 end $$;
 
@@ -68,12 +71,12 @@ end $$;
 -- their leases expire, since a run that only seems dead may still be sending.
 create or replace function hookspin.allowance(
     subscription hookspin.subscriptions, contract hookspin.contracts, lane hookspin.lanes,
-    in_flight integer, live_in_flight integer, at timestamptz,
+    in_flight integer, live_in_flight integer, at timestamptz, is_pull boolean default false,
     out requests integer, out opens_at timestamptz, out rate_seconds integer, out is_stopped boolean
 )
 language plpgsql stable as $$
 declare
-    admitted constant record := hookspin.admission(subscription, contract, lane, at);
+    admitted constant record := hookspin.admission(subscription, contract, lane, at, is_pull);
 begin
     is_stopped := hookspin.stop_reason(subscription) is not null;
     opens_at := admitted.opens_at;

@@ -32,7 +32,7 @@ begin
         from unnest(turns) as turn, hookspin.lane_facts(turn.subscription_id),
             lateral (select (subscription).timeout_seconds * 1000 > max_budget_ms is true as is_deferred) as run,
             hookspin.in_flight(turn.subscription_id) as flight,
-            hookspin.allowance(subscription, contract, lane, flight.count, flight.live_count, at) as allowed,
+            hookspin.allowance(subscription, contract, lane, flight.count, flight.live_count, at, run_id = hookspin.consumer()) as allowed,
             hookspin.next_candidates(lane, subscription, contract, flight.count > 0,
                 case when is_deferred then 0 else least(allowed.requests, turn.slots) end * coalesce((lane).batch_events, 1) + 1, at),
             hookspin.pack_requests(lane, coalesce((subscription).wait_seconds, (contract).wait_seconds),

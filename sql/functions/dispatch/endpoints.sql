@@ -1,5 +1,5 @@
 -- What closed attempts say about their endpoints: each one's share and speed, its breaker, and whether
--- to give up on it. Our own faults and failed tests say nothing about an endpoint.
+-- to give up on it. Our own faults, a template's and failed tests say nothing about an endpoint.
 
 create or replace function hookspin.slow_answer() returns interval
 language sql immutable as $$
@@ -20,7 +20,7 @@ begin
                 max(longest_ms) filter (where counts) as longest_ms, bool_or(category <> 'success') as has_retries, bool_or(counts) as is_news,
                 bool_or(category = 'timeout' and counts) as timed_out, bool_or(hookspin.is_overload(status) and counts) as is_overloaded,
                 array_agg(result) filter (where counts and category not in ('success', 'missing_configuration', 'interrupted')) as failures
-            from (select result, result.*, category = 'success' or not is_test as counts from unnest(results) as result) as judged
+            from (select result, result.*, category = 'success' or not (is_test or category = 'template_error') as counts from unnest(results) as result) as judged
             group by subscription_id
         ), updated as (
             update hookspin.lanes set

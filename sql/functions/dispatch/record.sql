@@ -97,7 +97,7 @@ begin
     with judged as materialized (
         select distinct on (delivery_id) result.workspace_id, started_at, category, status, resends, attempt.*,
             delivery.ctid as address, delivery.attempt_count + 1 as number, delivery.replay_count, retry.due_at,
-            case when (subscription).capture_responses and category = 'http_error' then left(response, 1024) end as response,
+            case when category = 'template_error' or ((subscription).capture_responses and category = 'http_error') then left(response, 1024) end as response,
             case when (subscription).capture_responses and status between 300 and 399 then left(location, 1024) end as location,
             -- One event may be why a batch fails. Smaller and smaller batches find it, at less cost than sending each alone.
             case

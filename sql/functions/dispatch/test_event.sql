@@ -1,7 +1,38 @@
+-- Test events, and the challenges that verify an endpoint.
+
+-- Queues a test event for one subscription, whose lane the caller holds. It is the catalogue's example of a type, or one of our own.
+create or replace function hookspin.enqueue_test_event(
+    subscription hookspin.subscriptions, event_type text, own_type text, out event_id uuid, out delivery_id uuid
+)
+language plpgsql as $$
+declare
+    at constant timestamptz := hookspin.clock();
+begin
+    perform hookspin.require_self_service(subscription, 'has no test events');
+    event_id := hookspin.new_event_id(at);
+    delivery_id := hookspin.delivery_id(event_id, subscription.id);
+    insert into hookspin.events (id, created_at, is_test, workspace_id, contract, type, body)
+    values (event_id, at, true, subscription.workspace_id, subscription.contract, coalesce(event_type, own_type), case
+        when event_type is null then hookspin.own_event_body(own_type, at, json_build_object('subscriptionId', subscription.id))
+        else hookspin.example_of(event_type)
+    end);
+    perform hookspin.enqueue(subscription.workspace_id, array[(delivery_id, event_id, subscription.id, 1, null, null, 0, 0, true)::hookspin.new_delivery], at);
+end $$;
+
+-- For a subscription that is pulled. Returns the delivery's id.
+create or replace function hookspin.queue_test_event(workspace_id text, subscription_id uuid, event_type text) returns json
+language plpgsql as $$
+declare
+    subscription constant hookspin.subscriptions := hookspin.lock_subscription(workspace_id, subscription_id);
+begin
+    perform hookspin.require_deliverable(subscription);
+    return to_json((hookspin.enqueue_test_event(subscription, event_type, 'hookspin.test')).delivery_id);
+end $$;
+
 -- Stores a test event for one subscription and leases its only attempt. It goes out even when the
 -- subscription is paused, disabled, resting or being probed, since that is when people test; limits still hold.
 create or replace function hookspin.lease_test_event(
-    schema_version integer, key_ids text[], workspace_id text, subscription_id uuid
+    schema_version integer, key_ids text[], workspace_id text, subscription_id uuid, event_type text default null, is_challenge boolean default false
 ) returns hookspin.work
 language plpgsql set enable_seqscan = off
 as $$
@@ -9,16 +40,19 @@ as $$
 declare
     subscription hookspin.subscriptions := hookspin.lock_subscription(workspace_id, subscription_id);
     at constant timestamptz := hookspin.clock();
-    event_id constant uuid := hookspin.new_event_id(at);
     contract hookspin.contracts;
     lane hookspin.lanes;
-    delivery_id constant uuid := hookspin.delivery_id(event_id, subscription_id);
     allowed record;
+    test record;
     claim hookspin.claim;
 begin
     perform hookspin.require_fit_worker(schema_version, key_ids);
     select * into contract from hookspin.contracts where contracts.name = subscription.contract;
-    perform hookspin.require_self_service(subscription, 'has no test events');
+    test := hookspin.enqueue_test_event(subscription, event_type, case when is_challenge then 'hookspin.verification' else 'hookspin.test' end);
+    if hookspin.awaits_verification(subscription) and not is_challenge then
+        perform hookspin.refuse('PT409', 'the endpoint must be verified first');
+    end if;
+    subscription.requires_verification := false;
     select * into lane from hookspin.lanes where lanes.subscription_id = subscription_id;
     lane.probe_at := null;
     lane.next_request_at := null;
@@ -30,12 +64,8 @@ begin
         perform hookspin.refuse('PT429', 'this subscription is at its rate or in-flight limit: try again shortly');
     end if;
 
-    insert into hookspin.events (id, created_at, is_test, workspace_id, contract, type, body)
-    values (event_id, at, true, workspace_id, contract.name, 'hookspin.test',
-        hookspin.own_event_body('hookspin.test', at, json_build_object('subscriptionId', subscription_id)));
-    perform hookspin.enqueue(workspace_id, array[(delivery_id, event_id, subscription_id, 1, null, null, 0, 0, true)::hookspin.new_delivery], at);
     claim := (
-        subscription_id, workspace_id, gen_random_uuid(), array[delivery_id], array[event_id], array[1],
+        subscription_id, workspace_id, gen_random_uuid(), array[test.delivery_id], array[test.event_id], array[1],
         subscription.batch_events is not null, true, false, lane.is_respelled, allowed.rate_seconds
     );
     perform hookspin.open_claims(null, array[claim], at);
@@ -48,7 +78,8 @@ language plpgsql set enable_seqscan = off as $$
 begin
     return (
         select json_build_object(
-            'deliveryId', delivery_id, 'succeeded', category = 'success', 'category', category, 'status', status, 'durationMs', duration_ms
+            'deliveryId', delivery_id, 'succeeded', category = 'success', 'category', category, 'status', status, 'durationMs', duration_ms,
+            'error', case when category::text = 'template_error' then response end
         )
         from hookspin.attempts_of(workspace_id, delivery_id) where number = 1 and category is not null
     );

@@ -24,6 +24,7 @@ declare
 begin
     select json_agg(described) into described_claims from unnest(claims) as claim, lateral (
         select id as subscription_id, workspace_id, contract, url, sealed_headers, capture_responses, claim.lease, lease_ms,
+            template, second_signature, sealed_second_secret,
             claim.is_slow, claim.is_urgent, claim.is_respelled, cardinality(claim.slots) as requests,
             case when claim.is_batch then cardinality(claim.delivery_ids) end as batch_size,
             coalesce(timeout_seconds * 1000, (select budget_ms from hookspin.contracts where name = contract)) as budget_ms,

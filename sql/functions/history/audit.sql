@@ -36,7 +36,8 @@ create or replace function hookspin.log_change(
 language plpgsql as $$
 declare
     changed constant text[] := array(
-        select key from jsonb_each(hookspin.settings_json(after)) where value <> hookspin.settings_json(before) -> key and key <> 'headerNames'
+        select key from jsonb_each(hookspin.settings_json(after)) where value <> hookspin.settings_json(before) -> key and key not in ('headerNames', 'secondSignature')
+        union all select 'secondSignature' where after.sealed_second_secret is distinct from before.sealed_second_secret
         union all select 'url' where after.url <> before.url
         union all select 'headers' where after.sealed_headers is distinct from before.sealed_headers
         union all select 'filterExecutor' where after.filter_executor <> before.filter_executor

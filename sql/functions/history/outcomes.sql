@@ -3,18 +3,19 @@
 create or replace function hookspin.keep_former_filter() returns trigger
 language plpgsql as $$
 begin
-    insert into hookspin.former_filters (subscription_id, replaced_at, event_patterns)
-    values (old.id, hookspin.clock(), old.event_patterns);
+    insert into hookspin.former_filters (subscription_id, replaced_at, event_patterns, filter_path)
+    values (old.id, hookspin.clock(), old.event_patterns, old.filter_path);
     return null;
 end $$;
 
-create or replace trigger keep_former_filter after update of event_types on hookspin.subscriptions
-for each row when (old.event_types is distinct from new.event_types) execute function hookspin.keep_former_filter();
+create or replace trigger keep_former_filter after update of event_types, filter on hookspin.subscriptions
+for each row when ((old.event_types, old.filter) is distinct from (new.event_types, new.filter)) execute function hookspin.keep_former_filter();
 
 -- Why an event that has no delivery to a subscription got none. `missed` is one that should have had one, as when a
 -- publisher's snapshot was older than the subscription, or than the end of an outage.
-create or replace function hookspin.why_undelivered(subscription hookspin.subscriptions, contract text, event_type text, is_test boolean, at timestamptz)
-returns text
+create or replace function hookspin.why_undelivered(
+    subscription hookspin.subscriptions, contract text, event_type text, body text, is_test boolean, at timestamptz
+) returns text
 language plpgsql stable as $$
 declare
     former hookspin.former_filters;
@@ -22,6 +23,7 @@ begin
     select * into former from hookspin.former_filters where subscription_id = subscription.id and replaced_at >= at order by replaced_at limit 1;
     if found then
         subscription.event_patterns := former.event_patterns;
+        subscription.filter_path := former.filter_path;
     end if;
     return case
         when is_test then 'test_event'
@@ -32,6 +34,7 @@ begin
         when at <= subscription.created_at then 'subscribed_later'
         when subscription.state = 'deleted' and at >= subscription.updated_at then 'subscription_deleted'
         when not hookspin.admits(subscription, event_type) then 'type_not_subscribed'
+        when not hookspin.passes(subscription.filter_path, hookspin.filterable(body)) then 'filtered_out'
         when subscription.connection_id is not null then 'not_for_this_agent'
         else 'missed'
     end;
@@ -50,7 +53,7 @@ begin
         select json_build_object(
             'subscriptionId', (listed).id, 'subscribedAt', (listed).created_at, 'subscription', hookspin.subscription_summary(listed, caller),
             'delivery', delivery,
-            'whyNot', case when delivery is null then hookspin.why_undelivered(listed, event.contract, event.type, event.is_test, event.created_at) end
+            'whyNot', case when delivery is null then hookspin.why_undelivered(listed, event.contract, event.type, event.body, event.is_test, event.created_at) end
         )
         from (
             select listed from (

@@ -39,10 +39,11 @@ set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sor
 as $$
 #variable_conflict use_variable
 declare
-    max_examined constant integer := 1000;
+    subscription hookspin.subscriptions := hookspin.find_subscription(workspace_id, subscription_id, caller);
+    -- A filter reads each body.
+    max_examined constant integer := case when subscription.filter is null then 1000 else 100 end;
     max_queued constant integer := case when is_dry_run then max_examined else 200 end;
     patterns constant text[] := hookspin.patterns_of(hookspin.checked_filter(event_types));
-    subscription hookspin.subscriptions := hookspin.find_subscription(workspace_id, subscription_id, caller);
     examined uuid[];
     chosen record;
     queued integer;
@@ -70,7 +71,7 @@ begin
     into chosen from (
         select candidate.id, event.delivery_id, delivery.stage is not null as is_waiting
         from unnest(examined) with ordinality as candidate (id, place) cross join lateral (
-            select events.contract, events.type, events.created_at, hookspin.delivery_id(events.id, subscription_id) as delivery_id
+            select events.contract, events.type, events.body, events.created_at, hookspin.delivery_id(events.id, subscription_id) as delivery_id
             from hookspin.events
             where events.workspace_id = workspace_id and events.id between candidate.id and candidate.id
                 and events.contract = subscription.contract and not events.is_test
@@ -82,8 +83,9 @@ begin
             order by deliveries.id limit 1
         ) as delivery on true
         where case
+            when not hookspin.passes(subscription.filter_path, hookspin.filterable(event.body)) then false
             when delivery.id is null then includes_earlier
-                or hookspin.why_undelivered(subscription, event.contract, event.type, false, event.created_at) in ('subscription_disabled', 'missed')
+                or hookspin.why_undelivered(subscription, event.contract, event.type, event.body, false, event.created_at) in ('subscription_disabled', 'missed')
             when delivery.ending = 'delivered' then includes_succeeded
             else delivery.stage = 'waiting' or delivery.ending = 'subscription_disabled' or hookspin.state_of(delivery.ending) = 'failed'
         end

@@ -21,7 +21,7 @@ begin
     perform from hookspin.lanes order by subscription_id for update;
     for emptied in
         select oid from pg_class where relnamespace = 'hookspin'::regnamespace and relkind = 'r'
-            and relname not in ('migrations', 'contracts', 'workers', 'retention', 'totals', 'runs', 'token_generations')
+            and relname not in ('migrations', 'contracts', 'workers', 'retention', 'totals', 'runs', 'token_generations', 'event_types')
         order by relname <> 'lanes', oid
     loop
         execute format('delete from %s where true', emptied);

@@ -22,9 +22,9 @@ language sql immutable as $$
     select subscription.event_patterns is null or event_type collate "C" like any (subscription.event_patterns)
 $$;
 
--- The deliveries that an event is owed.
+-- The deliveries that an event is owed. A publisher that is under way during an upgrade passes no body.
 create or replace function hookspin.fan_out(
-    workspace_id text, contract text, event_id uuid, event_type text, ordering_key text
+    workspace_id text, contract text, event_id uuid, event_type text, ordering_key text, body text default null
 ) returns table (id uuid, subscription_id uuid, ordering_key text, agent_id uuid)
 language sql stable as $$
     select hookspin.delivery_id(event_id, subscriber.id), subscriber.id, case when subscriber.ordered then ordering_key end,
@@ -32,7 +32,8 @@ language sql stable as $$
     from hookspin.subscriptions as subscriber
     where subscriber.workspace_id = fan_out.workspace_id and subscriber.contract = fan_out.contract
         and subscriber.state <> 'deleted' and subscriber.state <> 'disabled'
-        and hookspin.admits(subscriber, event_type)
+        -- The subquery parses the body once, and only when a filter asks for it.
+        and case when hookspin.admits(subscriber, event_type) then hookspin.passes(subscriber.filter_path, (select hookspin.filterable(body))) end
         and (subscriber.connection_id is null or hookspin.stop_reason(subscriber) is null)
 $$;
 
@@ -105,7 +106,7 @@ begin
 
     owed := array(
         select (due.id, event_id, due.subscription_id, slots, due.ordering_key, due.agent_id, 0, 0, false)::hookspin.new_delivery
-        from hookspin.fan_out(workspace_id, contract, event_id, event_type, ordering_key) as due
+        from hookspin.fan_out(workspace_id, contract, event_id, event_type, ordering_key, body) as due
         where recipients is null or array[due.subscription_id, due.agent_id] <@ recipients
     );
     -- Unlike PERFORM, an assignment needs no executor.
@@ -129,13 +130,13 @@ begin
         select given.id, hookspin.id_time(given.id), workspace_id, 'standard', given.type, given.idempotency_key, given.ordering_key, given.body
         from unnest(ids, event_types, idempotency_keys, ordering_keys, bodies) as given (id, type, idempotency_key, ordering_key, body)
         on conflict do nothing
-        returning events.id, events.type, events.ordering_key, hookspin.slots_for(octet_length(events.body)) as slots
+        returning events.id, events.type, events.ordering_key, events.body, hookspin.slots_for(octet_length(events.body)) as slots
     )
     select array(select inserted.id from inserted), array(
         select (due.id, inserted.id, due.subscription_id, inserted.slots, due.ordering_key, null, 0, 0, false)::hookspin.new_delivery
         -- The offset keeps the events outermost, so that positions follow their order.
         from inserted, lateral (
-            select * from hookspin.fan_out(workspace_id, 'standard', inserted.id, inserted.type, inserted.ordering_key) offset 0
+            select * from hookspin.fan_out(workspace_id, 'standard', inserted.id, inserted.type, inserted.ordering_key, inserted.body) offset 0
         ) as due
     ) into stored, owed;
     perform hookspin.enqueue(workspace_id, owed, hookspin.clock());

@@ -26,7 +26,8 @@ begin
 
     subscription := jsonb_populate_record(subscription, jsonb_build_object(
         'id', gen_random_uuid(), 'workspace_id', workspace_id, 'contract', contract, 'connection_id', connection_id, 'agent_id', agent_id
-    ) || '{"state": "active", "description": "", "ordered": false, "capture_responses": false, "header_names": [], "metadata": {}, "filter_executor": true}');
+    ) || '{"state": "active", "description": "", "ordered": false, "capture_responses": false, "header_names": [], "metadata": {}}'
+        || '{"filter_executor": true, "requires_verification": false}');
     subscription := hookspin.with_settings(subscription, settings, caller);
     subscription.created_at := subscription.updated_at;
     insert into hookspin.subscriptions select subscription.* returning * into subscription;
@@ -88,7 +89,9 @@ begin
         capture_responses = changed.capture_responses, sealed_headers = changed.sealed_headers,
         header_names = changed.header_names, timeout_seconds = changed.timeout_seconds, batch_events = changed.batch_events,
         external_id = changed.external_id, metadata = changed.metadata, filter_executor = changed.filter_executor,
-        updated_at = changed.updated_at
+        filter = changed.filter, filter_path = changed.filter_path, template = changed.template,
+        second_signature = changed.second_signature, sealed_second_secret = changed.sealed_second_secret,
+        requires_verification = changed.requires_verification, verified_at = changed.verified_at, updated_at = changed.updated_at
     where id = subscription.id
     returning * into changed;
     if changed.url <> subscription.url then
@@ -111,7 +114,7 @@ begin
     if subscription.connection_id is not null and settings ->> 'url' <> subscription.url then
         perform hookspin.refuse_unprovisioned();
     end if;
-    if settings ->> 'sealed_headers' is not null then
+    if coalesce(settings ->> 'sealed_headers', settings ->> 'sealed_second_secret') is not null then
         perform hookspin.use_sealing_key(key_ids);
     end if;
     return hookspin.subscription_json(hookspin.save_settings(subscription, settings, caller, user_name), caller);
@@ -131,7 +134,9 @@ begin
             state = state, updated_at = at,
             disabled_reason = case when state = 'disabled' then reason end,
             disabled_at = case when state = 'disabled' then at end,
-            sealed_headers = case when state <> 'deleted' then subscriptions.sealed_headers end
+            sealed_headers = case when state <> 'deleted' then subscriptions.sealed_headers end,
+            sealed_second_secret = case when state <> 'deleted' then subscriptions.sealed_second_secret end,
+            template = case when state <> 'deleted' then subscriptions.template end
         where subscriptions.id = subscription.id
         returning * into subscription;
         perform hookspin.log_action(
@@ -153,3 +158,17 @@ language sql as $$
     select hookspin.subscription_json(
         hookspin.change_state(hookspin.lock_own_subscription(workspace_id, id, caller), state, caller, user_name), caller)
 $$;
+
+-- Notes that this URL has answered a challenge, which lets its deliveries go.
+create or replace function hookspin.confirm_endpoint(workspace_id text, id uuid, caller text, url text, user_name text default null) returns void
+language plpgsql as $$
+#variable_conflict use_variable
+declare
+    subscription constant hookspin.subscriptions := hookspin.lock_own_subscription(workspace_id, id, caller);
+begin
+    if subscription.url <> url then
+        perform hookspin.refuse('PT409', 'the url has just changed: verify again');
+    end if;
+    update hookspin.subscriptions set verified_at = hookspin.clock() where subscriptions.id = id;
+    perform hookspin.log_action(workspace_id, caller, user_name, 'subscription.verified', subscription, jsonb_build_object('origin', hookspin.origin_of(url)));
+end $$;

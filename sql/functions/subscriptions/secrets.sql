@@ -58,11 +58,27 @@ begin
         hookspin.lock_own_subscription(workspace_id, id, caller), caller, user_name, sealed_secret, key_ids, grace_seconds);
 end $$;
 
-create or replace function hookspin.current_secret(workspace_id text, id uuid, caller text) returns json
+-- The secrets that sign, newest first. It has no caller, since anyone may ask for a subscription's public keys.
+create or replace function hookspin.signing_secrets(id uuid) returns json
 language sql as $$
-    select to_json(sealed) from hookspin.find_subscription(workspace_id, id, caller) as subscription
-    join hookspin.secrets on subscription_id = subscription.id and expires_at is null
+    select to_json(array(
+        select json_build_object('workspace_id', workspace_id, 'sealed', sealed, 'expires_at', expires_at)
+        from hookspin.subscriptions join hookspin.secrets on subscription_id = subscriptions.id
+        where subscriptions.id = signing_secrets.id and coalesce(expires_at > hookspin.clock(), true) order by number desc
+    ))
 $$;
+
+create or replace function hookspin.end_old_secrets(workspace_id text, id uuid, caller text, user_name text default null) returns void
+language plpgsql as $$
+declare
+    subscription constant hookspin.subscriptions := hookspin.lock_own_subscription(workspace_id, id, caller);
+begin
+    perform hookspin.require_self_service(subscription, 'has a fixed grace');
+    delete from hookspin.secrets where subscription_id = subscription.id and expires_at is not null;
+    if found then
+        perform hookspin.log_action(workspace_id, caller, user_name, 'secret.grace_ended', subscription);
+    end if;
+end $$;
 
 create or replace function hookspin.sealed_with(key_id text, how_many integer)
 returns table (subscription_id uuid, purpose text, sealed text)
@@ -71,6 +87,9 @@ language sql stable as $$
     union all
     (select id, 'headers', sealed_headers from hookspin.subscriptions
         where sealed_headers is not null and split_part(sealed_headers, '.', 1) = key_id limit how_many)
+    union all
+    (select id, 'second_secret', sealed_second_secret from hookspin.subscriptions
+        where sealed_second_secret is not null and split_part(sealed_second_secret, '.', 1) = key_id limit how_many)
 $$;
 
 -- One batch of the values that are sealed with a key other than the first.
@@ -106,6 +125,10 @@ begin
         if not found then
             update hookspin.subscriptions set sealed_headers = change.after
             where id = change.subscription_id and sealed_headers = change.before;
+        end if;
+        if not found then
+            update hookspin.subscriptions set sealed_second_secret = change.after
+            where id = change.subscription_id and sealed_second_secret = change.before;
         end if;
         resealed := resealed + found::integer;
     end loop;

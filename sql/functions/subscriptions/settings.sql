@@ -10,12 +10,16 @@ begin
     if settings - array[
         'url', 'description', 'event_types', 'ordered', 'wait_seconds', 'max_in_flight', 'rate_count', 'rate_seconds',
         'capture_responses', 'sealed_headers', 'header_names', 'timeout_seconds', 'batch_events', 'external_id', 'metadata',
-        'filter_executor'
+        'filter', 'filter_path', 'template', 'second_signature', 'sealed_second_secret', 'requires_verification', 'filter_executor'
     ] <> '{}' then
         raise exception using errcode = 'HS001', message =
             'The database does not know a setting: run `hookspin migrate` and deploy the component from the same release.';
     elsif caller = 'workspace' and settings ?| '{external_id, metadata}' then
         perform hookspin.refuse('PT403', 'externalId and metadata are the application''s, and a workspace token cannot set them');
+    elsif subscription.url is null and subscription.created_at is not null and settings ? 'url' then
+        perform hookspin.refuse('PT422', 'a subscription that is pulled cannot have a url: make another');
+    elsif settings ->> 'url' <> subscription.url then
+        subscription.verified_at := null;
     end if;
     subscription := jsonb_populate_record(subscription, settings);
     subscription.updated_at := hookspin.clock();
@@ -68,11 +72,27 @@ declare
         when subscription.capture_responses then 'captureResponses'
         when subscription.timeout_seconds is not null then 'timeoutSeconds'
         when subscription.batch_events is not null then 'batch'
+        when subscription.filter is not null then 'filter'
+        when subscription.template is not null then 'template'
+        when subscription.second_signature is not null then 'secondSignature'
+        when subscription.requires_verification then 'requireVerification'
+        when subscription.url is null then 'pull'
+    end;
+    clash constant text := case
+        when subscription.batch_events is not null and subscription.template is not null then 'batch and template'
+        when subscription.url is null and subscription.batch_events is not null then 'pull and batch'
+        when subscription.url is null and subscription.timeout_seconds is not null then 'pull and timeoutSeconds'
+        when subscription.url is null and subscription.capture_responses then 'pull and captureResponses'
+        when subscription.url is null and subscription.requires_verification then 'pull and requireVerification'
+        else (select format('secondSignature and the header %s', name) from unnest(subscription.header_names) as name
+            where subscription.second_signature -> 'header_names' ? name limit 1)
     end;
 begin
     select * into contract from hookspin.contracts where name = subscription.contract;
     if not contract.self_service and self_service_setting is not null then
         perform hookspin.refuse('PT422', format('the %s contract does not allow %s', contract.name, self_service_setting));
+    elsif clash is not null then
+        perform hookspin.refuse('PT422', clash || ' cannot be used together');
     elsif subscription.max_in_flight > contract.max_in_flight then
         perform hookspin.refuse('PT422',
             format('maxInFlight can be at most %s under the %s contract', contract.max_in_flight, contract.name));

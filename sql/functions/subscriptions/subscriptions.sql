@@ -1,7 +1,7 @@
 -- Reading subscriptions. `caller` is api, operator or workspace: an operator sees only a
 -- URL's origin, and a workspace token only the self-service contracts.
 
--- The settings that every caller may read, by their names in the API.
+-- The settings that hold no secret, by their names in the API.
 create or replace function hookspin.settings_json(subscription hookspin.subscriptions) returns jsonb
 language sql stable as $$
     select jsonb_build_object(
@@ -18,8 +18,17 @@ language sql stable as $$
         'maxInFlight', subscription.max_in_flight,
         'captureResponses', subscription.capture_responses,
         'timeoutSeconds', subscription.timeout_seconds,
-        'batch', case when subscription.batch_events is not null then jsonb_build_object('maxEvents', subscription.batch_events) end
+        'batch', case when subscription.batch_events is not null then jsonb_build_object('maxEvents', subscription.batch_events) end,
+        'filter', subscription.filter,
+        'template', subscription.template,
+        'secondSignature', subscription.second_signature - 'header_names',
+        'requireVerification', subscription.requires_verification
     )
+$$;
+
+create or replace function hookspin.awaits_verification(subscription hookspin.subscriptions) returns boolean
+language sql immutable as $$
+    select subscription.requires_verification and subscription.verified_at is null
 $$;
 
 create or replace function hookspin.visible_url(url text, caller text) returns text
@@ -47,6 +56,10 @@ begin
         'workspaceId', subscription.workspace_id,
         'contract', subscription.contract,
         'url', hookspin.visible_url(subscription.url, caller),
+        -- A template may hold a receiver's key.
+        'template', case when caller = 'operator' and subscription.template is not null then '(hidden)' else subscription.template end,
+        'pull', subscription.url is null,
+        'verifiedAt', subscription.verified_at,
         'state', subscription.state,
         'disabledReason', subscription.disabled_reason,
         'restingUntil', case when lane.next_request_at > hookspin.clock() + interval '1 second' then lane.next_request_at end,

@@ -15,6 +15,8 @@ pub enum Role {
     Anonymous,
     /// The application's own user, whose JWT the route's input verifies.
     User,
+    /// The holder of a pull token, which the route's input reads and the ledger checks.
+    Consumer,
     Worker,
     Api,
     Publisher,
@@ -31,6 +33,7 @@ impl Role {
         match self {
             Self::Anonymous => "anyone",
             Self::User => "a user's JWT",
+            Self::Consumer => "a pull token",
             Self::Worker => "the worker key",
             Self::Api => "the API key",
             Self::Publisher => "the publish key",
@@ -56,6 +59,9 @@ pub mod allow {
 
     pub const ANYONE: &[Role] = &[Anonymous];
     pub const USERS: &[Role] = &[User];
+    pub const CONSUMERS: &[Role] = &[Consumer];
+    /// Those who may read payloads.
+    pub const OWNERS: &[Role] = &[Api, Manager, Reader];
     pub const WORKER: &[Role] = &[Worker];
     pub const API_KEY: &[Role] = &[Api];
     pub const PUBLISHERS: &[Role] = &[Api, Publisher];
@@ -90,7 +96,7 @@ impl Caller {
             Role::Manager | Role::Reader => CallerKind::Workspace,
             Role::Publisher => CallerKind::Publisher,
             Role::Worker => CallerKind::Worker,
-            Role::Anonymous | Role::User => CallerKind::Anonymous,
+            Role::Anonymous | Role::User | Role::Consumer => CallerKind::Anonymous,
         }
     }
 
@@ -104,7 +110,7 @@ impl Caller {
 }
 
 pub fn admit(call: &Call, allowed: &[Role]) -> Result<Caller> {
-    if allowed == allow::ANYONE || allowed == allow::USERS {
+    if [allow::ANYONE, allow::USERS, allow::CONSUMERS].contains(&allowed) {
         return Ok(Caller::ANONYMOUS);
     }
     let caller = identify(call, allowed)?;

@@ -1,6 +1,6 @@
 //! Provisioning: the only way to make a `hermes` subscription or to change its destination.
 
-use hookspin_api::Provisioning;
+use hookspin_api::{Provisioning, unquoted};
 
 use super::subscriptions::{clean_url, seal_secret};
 use crate::{
@@ -26,7 +26,7 @@ pub fn routes() -> Vec<Route> {
 fn provision(call: &Call, Json(given): Json<Provisioning>) -> Result<Json<Subscription>> {
     let connection_id = call.uuid("connectionId")?;
     let url = clean_url(&given.url, Contract::Hermes)?;
-    let (_, secret) = seal_secret(call.workspace(), Contract::Hermes, Some(given.secret))?;
+    let secret = seal_secret(call.workspace(), Contract::Hermes, unquoted(&given.secret))?;
     Ok(Json(call.ledger()?.provision_subscription(
         call.workspace(),
         connection_id,

@@ -1,6 +1,7 @@
 //! The route table: one file and one line here for each resource.
 
 mod audit;
+mod catalogue;
 mod connections;
 mod console;
 mod deliveries;
@@ -10,7 +11,9 @@ mod health;
 mod housekeeping;
 mod metrics;
 mod overview;
+mod previews;
 mod publish;
+mod pull;
 mod recovery;
 mod rpc;
 mod runs;
@@ -22,7 +25,7 @@ mod workspaces;
 use super::Route;
 
 pub fn routes() -> Vec<Route> {
-    let mut routes = Vec::with_capacity(64);
+    let mut routes = Vec::with_capacity(80);
     routes.extend(super::framework::openapi::routes());
     routes.extend(health::routes());
     routes.extend(publish::routes());
@@ -42,5 +45,8 @@ pub fn routes() -> Vec<Route> {
     routes.extend(rpc::routes());
     routes.extend(audit::routes());
     routes.extend(workspaces::routes());
+    routes.extend(catalogue::routes());
+    routes.extend(previews::routes());
+    routes.extend(pull::routes());
     routes
 }

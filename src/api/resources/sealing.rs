@@ -33,6 +33,7 @@ fn reseal(call: &Call, (): ()) -> Result<Json<ResealProgress>> {
     if let (Some(damaged), []) = (batch.first(), &changes[..]) {
         let fix = match damaged.purpose {
             Purpose::Secret => "rotate its secret and let the grace pass",
+            Purpose::SecondSecret => "set its second signature again",
             Purpose::Headers => "set its headers again",
         };
         return Err(Problem::new(

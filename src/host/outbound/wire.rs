@@ -83,6 +83,7 @@ pub(super) fn read_head(incoming: &IncomingResponse) -> Result<(Response, bool),
         status,
         retry_after: value_of("retry-after").cloned(),
         location: value_of("location").cloned(),
+        challenge_response: value_of("webhook-challenge-response").cloned(),
         body_start: Vec::new(),
     };
     Ok((response, has_body))

@@ -52,7 +52,7 @@ def test_each_role_can_call_only_what_is_its_own(db):
         "watch_table",
         "watch_of",
         *("is_event_type", "is_tenant", "is_plain_name", "own_workspace"),
-        *("trigger_name_prefix", "publishing_triggers", "has_relatives", "heirs_of", "other_triggers"),
+        *("trigger_name_prefix", "has_relatives", "heirs_of", "other_triggers"),
         "mute_row_changes",
     }
     assert {name.split("_")[0] for name in authority} == {"set", "revoke"}

@@ -3,7 +3,7 @@
 use hookspin_api::{CreatedSubscription, NewSubscription, limits::LONGEST_NAME, unquoted};
 use serde_json::json;
 
-use super::{change_settings, seal_secret, settings};
+use super::{change_settings, seal_secret, secret, settings};
 use crate::{
     api::{Call, Created, IdempotencyKey, Json, Operation, Output, Problem, Result},
     config::Key,
@@ -45,18 +45,24 @@ fn insert(
     mut new: New,
     repetition: Option<Repetition>,
 ) -> Result<CreatedSubscription<Contract>> {
-    let (contract, given_secret) = (new.contract.unwrap_or_default(), new.secret.take());
-    let settings = settings::checked(new.into_settings(), call.workspace(), contract)?;
-    let (_, sealed) = seal_secret(call.workspace(), contract, given_secret)?;
+    if new.url.is_some() == new.pull.unwrap_or(false) {
+        return Err(Problem::invalid("Give either a url, or \"pull\": true."));
+    }
+    let contract = new.contract.unwrap_or_default();
+    let chosen = secret::choose(contract, new.secret.take(), new.signature_algorithm)?;
+    let settings = settings::checked(call, new.into_settings(), contract, &[])?;
+    let sealed = seal_secret(call.workspace(), contract, &chosen)?;
     let made =
         call.ledger()?
             .create_subscription(call.scope(), contract, settings, sealed, repetition)?;
-    let secret = Keyring::load()?.open(call.workspace(), Purpose::Secret, &made.sealed_secret);
+    let opened = Keyring::load()?.open(call.workspace(), Purpose::Secret, &made.sealed_secret);
     Ok(CreatedSubscription {
         subscription: made.subscription,
-        secret: secret.ok_or_else(|| {
-            Problem::new(409, "The subscription's secret does not open: rotate it.")
-        })?,
+        secret: opened
+            .map(|it| secret::for_receiver(contract, it))
+            .ok_or_else(|| {
+                Problem::new(409, "The subscription's secret does not open: rotate it.")
+            })?,
     })
 }
 
@@ -108,17 +114,25 @@ pub fn create_or_update(call: &Call, Json(new): Json<New>) -> Result<Put> {
             "The subscription with this externalId has another contract, which cannot change.",
         ));
     }
-    if let Some(secret) = &new.secret {
-        let (sealed, keyring) = (
-            call.ledger()?.current_secret(call.scope(), found.id)?,
-            Keyring::load()?,
-        );
-        let current =
-            sealed.and_then(|sealed| keyring.open(call.workspace(), Purpose::Secret, &sealed));
-        if !is_among(unquoted(secret), &current) {
+    if new.pull.is_some_and(|pull| pull != found.pull) {
+        return Err(Problem::new(
+            409,
+            "The subscription with this externalId differs in pull, which cannot change.",
+        ));
+    }
+    if new.secret.is_some() || new.signature_algorithm.is_some() {
+        let current = secret::current(call, &found)?;
+        let algorithm = current
+            .as_ref()
+            .map(|it| secret::algorithm_of(found.contract, it));
+        if (new.secret.as_ref()).is_some_and(|given| !is_among(unquoted(given), &current))
+            || new
+                .signature_algorithm
+                .is_some_and(|wanted| Some(wanted) != algorithm)
+        {
             return Err(Problem::new(
                 409,
-                "The subscription with this externalId has another secret: leave secret out, or rotate it.",
+                "The subscription with this externalId has another secret: leave secret and signatureAlgorithm out, or rotate it.",
             ));
         }
     }

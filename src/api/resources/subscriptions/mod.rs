@@ -97,6 +97,42 @@ pub fn routes() -> Vec<Route> {
             "sendTestEvent",
             "Send a test event now, and report the outcome",
         ),
+        Route::new(
+            "POST /v1/workspaces/{workspace}/subscriptions/{id}/verify",
+            allow::MANAGERS,
+            test_event::verify,
+        )
+        .named(
+            "verifyEndpoint",
+            "Send the URL a challenge, and report whether it was met",
+        ),
+        Route::new(
+            "GET /v1/workspaces/{workspace}/subscriptions/{id}/secrets",
+            allow::READERS,
+            secret::list,
+        )
+        .named(
+            "listSecrets",
+            "List the secrets that sign, newest first, without their values",
+        ),
+        Route::new(
+            "POST /v1/workspaces/{workspace}/subscriptions/{id}/end-old-secrets",
+            allow::MANAGERS,
+            secret::end_old,
+        )
+        .named(
+            "endOldSecrets",
+            "Stop signing with every secret but the current one",
+        ),
+        Route::new(
+            "GET /v1/public-keys/{id}",
+            allow::ANYONE,
+            secret::public_keys,
+        )
+        .named(
+            "getPublicKeys",
+            "Read the public keys that verify a subscription's requests",
+        ),
     ]
 }
 
@@ -135,7 +171,8 @@ fn change_settings(
     subscription: &Subscription,
     change: SubscriptionChange,
 ) -> Result<Subscription> {
-    let settings = settings::checked(change, call.workspace(), subscription.contract)?;
+    let kept_types = subscription.event_types.as_deref().unwrap_or_default();
+    let settings = settings::checked(call, change, subscription.contract, kept_types)?;
     Ok(call
         .ledger()?
         .update_subscription(call.scope(), subscription.id, settings)?)

@@ -1,29 +1,35 @@
 //! Checks the settings that callers give. SQL checks the event types' form and what a contract allows.
 
 use hookspin_api::{
-    Headers, SubscriptionChange,
+    Headers, NewSecondSignature, SubscriptionChange,
     limits::{
         LARGEST_RATE_COUNT, LONGEST_DESCRIPTION, LONGEST_RATE_SECONDS, LONGEST_RETRY_SECONDS,
         LONGEST_TIMEOUT_SECONDS, MOST_BATCH_EVENTS, MOST_EVENT_TYPES, MOST_HEADER_BYTES,
         MOST_HEADERS, MOST_IN_FLIGHT, MOST_METADATA_BYTES, MOST_RETRIES,
     },
+    unquoted,
 };
 use serde_json::json;
 
 use crate::{
-    api::{Problem, Result},
-    config, destination, dispatch,
-    ledger::subscriptions::{SealedHeaders, Settings},
+    api::{Call, Problem, Result, resources::catalogue::require_listed},
+    config, destination, dispatch, filter,
+    ledger::subscriptions::{SealedHeaders, SealedSecondSignature, Settings},
     secrets::{Keyring, Purpose},
-    signing::{self, Contract},
+    signing::{self, Contract, second::SecondSigner},
+    template::Template,
 };
 
-/// The settings with a clean URL and sealed headers.
+const OWN_WORKSPACE: &str = "_hookspin";
+
+/// The settings as they are stored. `kept_types` are those that it has, which may since have left the catalogue.
 pub fn checked(
+    call: &Call,
     mut change: SubscriptionChange,
-    workspace_id: &str,
     contract: Contract,
+    kept_types: &[String],
 ) -> Result<Settings> {
+    let workspace_id = call.workspace();
     change.url = change
         .url
         .map(|url| clean_url(&url, contract))
@@ -40,7 +46,52 @@ pub fn checked(
     if let Some(Some(seconds)) = change.timeout_seconds {
         check_timeout(seconds)?;
     }
-    Ok(Settings { change, headers })
+    // Other contracts' types, and Hookspin's own, are not the catalogue's.
+    if let Some(Some(types)) = &change.event_types
+        && contract == Contract::Standard
+        && workspace_id != OWN_WORKSPACE
+    {
+        let added = types.iter().filter(|name| !kept_types.contains(name));
+        require_listed(call, added.cloned().collect())?;
+    }
+    if let Some(Some(source)) = &mut change.template {
+        *source = Template::tidied(source).to_owned();
+        Template::new(source).map_err(|fault| Problem::invalid(format!("template: {fault}")))?;
+    }
+    let mut filter_path = None;
+    if let Some(given) = &mut change.filter {
+        given.take_if(|filter| filter.is_empty());
+        let compiled = given.as_ref().map_or(Ok(None), filter::compile);
+        filter_path = Some(compiled.map_err(Problem::invalid)?);
+    }
+    let second_signature = (change.second_signature.take())
+        .map(|given| {
+            given
+                .map(|it| seal_second_signature(it, workspace_id))
+                .transpose()
+        })
+        .transpose()?;
+    Ok(Settings {
+        change,
+        headers,
+        second_signature,
+        filter_path,
+    })
+}
+
+fn seal_second_signature(
+    given: NewSecondSignature,
+    workspace_id: &str,
+) -> Result<SealedSecondSignature> {
+    let secret = unquoted(&given.secret);
+    super::secret::refuse_our_keys(secret)?;
+    let signer = SecondSigner::new(given.form, given.header.as_deref(), secret)
+        .map_err(|fault| Problem::invalid(format!("secondSignature: {fault}")))?;
+    Ok(SealedSecondSignature {
+        form: given.form,
+        header_names: signer.header_names,
+        sealed: Keyring::load()?.seal(workspace_id, Purpose::SecondSecret, secret),
+    })
 }
 
 fn check_timeout(seconds: i32) -> Result<()> {

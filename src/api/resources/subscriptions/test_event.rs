@@ -1,18 +1,79 @@
-//! One attempt at a test event, made while the caller waits.
+//! Test events and challenges.
 
-use hookspin_api::TestResult;
+use hookspin_api::{QueuedTest, TestEvent, TestResult};
 
 use crate::{
-    api::{Call, Json, Problem, Result},
+    api::{Accepted, Call, Json, Operation, Output, Problem, Result},
     dispatch,
+    host::inbound::Response,
+    ledger::runs::Test,
 };
 
-pub fn send(call: &Call, (): ()) -> Result<Json<TestResult>> {
-    let subscription = super::find(call)?;
-    let ledger = call.ledger()?;
-    let delivery_id = dispatch::send_test_event(ledger, call.workspace(), subscription.id)?;
-    let result = ledger.get_test_result(call.workspace(), &delivery_id)?;
-    result
-        .map(Json)
-        .ok_or_else(|| Problem::new(503, "The test event's result was not recorded: try again."))
+pub enum Tested {
+    Sent(TestResult),
+    Queued(QueuedTest),
+}
+
+impl Output for Tested {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Sent(result) => Json(result).into_response(),
+            Self::Queued(test) => Accepted(test).into_response(),
+        }
+    }
+
+    fn describe(operation: &mut Operation) {
+        <Json<TestResult> as Output>::describe(operation);
+        Accepted::<QueuedTest>::describe(operation);
+    }
+}
+
+pub fn send(call: &Call, Json(test): Json<TestEvent>) -> Result<Tested> {
+    let (subscription, ledger) = (super::find(call)?, call.ledger()?);
+    let event_type = test.r#type.as_deref().map(str::trim);
+    if subscription.pull {
+        let delivery_id = ledger.queue_test_event(call.workspace(), subscription.id, event_type)?;
+        return Ok(Tested::Queued(QueuedTest { delivery_id }));
+    }
+    let sent = dispatch::send_test_event(
+        ledger,
+        call.workspace(),
+        subscription.id,
+        Test::Example(event_type),
+    )?;
+    result_of(call, &sent.delivery_id).map(Tested::Sent)
+}
+
+pub fn verify(call: &Call, (): ()) -> Result<Json<TestResult>> {
+    let (subscription, ledger) = (super::find(call)?, call.ledger()?);
+    if subscription.pull {
+        return Err(Problem::new(
+            409,
+            "A subscription that is pulled has no URL to verify.",
+        ));
+    }
+    let sent =
+        dispatch::send_test_event(ledger, call.workspace(), subscription.id, Test::Challenge)?;
+    let mut result = result_of(call, &sent.delivery_id)?;
+    match sent.meets_challenge {
+        _ if !result.succeeded => {}
+        Some(true) => {
+            ledger.confirm_endpoint(call.scope(), subscription.id, &sent.url)?;
+            call.run_afterwards();
+        }
+        Some(false) => {
+            result.error =
+                Some("webhook-challenge-response is wrong: check the receiver's secret".into())
+        }
+        None => result.error = Some("the answer has no webhook-challenge-response header".into()),
+    }
+    result.succeeded &= result.error.is_none();
+    Ok(Json(result))
+}
+
+fn result_of(call: &Call, delivery_id: &str) -> Result<TestResult> {
+    let result = call
+        .ledger()?
+        .get_test_result(call.workspace(), delivery_id)?;
+    result.ok_or_else(|| Problem::new(503, "The test event's result was not recorded: try again."))
 }

@@ -1,0 +1,146 @@
+//! Writing values so that none can change the body's structure.
+
+use std::cell::Cell;
+use std::io;
+
+use minijinja::value::ValueKind;
+use minijinja::{Error, ErrorKind, Output, State, Value};
+use serde_json::json;
+
+use super::{nesting, payload::Part};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    BetweenValues,
+    InString,
+    AfterBackslash,
+}
+
+thread_local! {
+    /// Where the body has got to. The engine's formatter cannot see the writer.
+    static PLACE: Cell<Place> = const { Cell::new(Place::BetweenValues) };
+}
+
+pub struct Body {
+    bytes: Vec<u8>,
+    limit: usize,
+    is_too_long: bool,
+}
+
+impl Body {
+    pub fn with_limit(limit: usize) -> Self {
+        PLACE.set(Place::BetweenValues);
+        Self {
+            bytes: Vec::new(),
+            limit,
+            is_too_long: false,
+        }
+    }
+
+    pub fn into_text(self) -> Result<String, String> {
+        match self.is_too_long {
+            true => Err(format!(
+                "the body is over {} bytes, the limit for this payload",
+                self.limit
+            )),
+            false => String::from_utf8(self.bytes).map_err(|error| error.to_string()),
+        }
+    }
+}
+
+impl io::Write for Body {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.bytes.len() + bytes.len() > self.limit {
+            self.is_too_long = true;
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        PLACE.set(
+            bytes
+                .iter()
+                .fold(PLACE.get(), |place, byte| match (place, byte) {
+                    (Place::InString, b'\\') => Place::AfterBackslash,
+                    (Place::InString, b'"') => Place::BetweenValues,
+                    (Place::BetweenValues, b'"') | (Place::AfterBackslash, _) => Place::InString,
+                    _ => place,
+                }),
+        );
+        self.bytes.extend_from_slice(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Between values it writes JSON. Inside a string it writes text, escaped.
+pub fn write_value(out: &mut Output, _: &mut State, value: &Value) -> Result<(), Error> {
+    match PLACE.get() {
+        Place::BetweenValues => write_json(out, value, 0),
+        Place::AfterBackslash => Err(Error::new(
+            ErrorKind::InvalidOperation,
+            "a value cannot follow a backslash",
+        )),
+        Place::InString if value.is_undefined() || value.is_none() => Ok(()),
+        Place::InString => {
+            let quoted = json!(text_of(value)?).to_string();
+            Ok(out.write_str(&quoted[1..quoted.len() - 1])?)
+        }
+    }
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn text_of(value: &Value) -> Result<String, Error> {
+    let mut text = Capped(String::new());
+    match value.as_str() {
+        Some(string) => return Ok(string.to_owned()),
+        None => write_json(&mut text, value, 0)?,
+    }
+    Ok(text.0)
+}
+
+/// Text that the engine does not see being written, and so does not charge for.
+struct Capped(String);
+
+impl std::fmt::Write for Capped {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        if self.0.len() + text.len() > hookspin_api::limits::LARGEST_PAYLOAD {
+            return Err(std::fmt::Error);
+        }
+        self.0.push_str(text);
+        Ok(())
+    }
+}
+
+fn write_json(out: &mut impl std::fmt::Write, value: &Value, depth: usize) -> Result<(), Error> {
+    if let Some(part) = value.downcast_object_ref::<Part>() {
+        return Ok(out.write_str(part.text())?);
+    }
+    if depth > nesting::DEEPEST {
+        return Err(Error::new(
+            ErrorKind::InvalidOperation,
+            "a value nests too deep",
+        ));
+    }
+    match value.kind() {
+        ValueKind::Undefined | ValueKind::None => out.write_str("null")?,
+        ValueKind::Bool => write!(out, "{}", value.is_true())?,
+        ValueKind::Number if value.is_integer() => write!(out, "{value}")?,
+        ValueKind::Number => write!(out, "{}", json!(f64::try_from(value.clone())?))?,
+        kind @ (ValueKind::Seq | ValueKind::Iterable | ValueKind::Map) => {
+            let is_map = kind == ValueKind::Map;
+            out.write_char(if is_map { '{' } else { '[' })?;
+            for (index, mut item) in value.try_iter()?.enumerate() {
+                out.write_str(if index == 0 { "" } else { "," })?;
+                if is_map {
+                    write!(out, "{}:", json!(item.to_string()))?;
+                    item = value.get_item(&item)?;
+                }
+                write_json(out, &item, depth + 1)?;
+            }
+            out.write_char(if is_map { '}' } else { ']' })?;
+        }
+        _ => write!(out, "{}", json!(value.to_string()))?,
+    }
+    Ok(())
+}
