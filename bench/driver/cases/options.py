@@ -57,14 +57,14 @@ def drain_with(hookspin: Deployment, settings: dict[str, Any], body: str, count:
     publish = "select count(hookspin.publish(%s::text, %s, %s::text)) from generate_series(1, %s)"
     hookspin.db.execute(publish, [workspace, EVENT_TYPE, body, count])
     settle(hookspin.db)
-    if not is_pulled:
-        drain = hookspin.drain(group, [workspace], count)
-        hookspin.stop_waking()
-        return drain
-    token = answer(app.api.post(f"{path}/{made['id']}/pull-token"), 201)["token"]
-    relay = hookspin.cli.start("relay", group.url(workspace), app=app, env={"HOOKSPIN_PULL_TOKEN": token})
+    if is_pulled:
+        token = answer(app.api.post(f"{path}/{made['id']}/pull-token"), 201)["token"]
+        hookspin.cli.start("relay", group.url(workspace), app=app, env={"HOOKSPIN_PULL_TOKEN": token})
+    else:
+        hookspin.wake()
     drain = time_drain(group, count, lambda: not hookspin.has_queue([workspace]), hookspin.meter())
-    relay.kill()
+    if not is_pulled:
+        hookspin.stop_waking()
     return drain
 
 
