@@ -4,5 +4,6 @@ fn main() {
     if std::env::var("CARGO_CFG_TARGET_FAMILY").is_ok_and(|family| family == "wasm") {
         println!("cargo::rustc-link-arg-cdylib=-zstack-size=131072");
     }
-    println!("cargo::rerun-if-changed=build.rs");
+    // The console is embedded by folder, and Cargo would not otherwise notice a new file.
+    println!("cargo::rerun-if-changed=console");
 }

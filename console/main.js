@@ -1,106 +1,156 @@
-// Reads the address, loads the view that it names and draws it. The console is a client of the
+// Reads the address, loads the view that it names and keeps it current. The console is a client of the
 // public API: it hides what a caller may not do, and the server decides.
 
-/** @import { Caller, Page, Screen } from "./types.js" */
-import { encode } from "./lib/api.js";
-import { el, nodes, region } from "./lib/dom.js";
-import { updateRelativeTimes } from "./lib/format.js";
-import { identify, readAddress } from "./lib/session.js";
-import { deliveriesView } from "./views/deliveries.js";
-import { deliveryView } from "./views/delivery.js";
-import { endpointView } from "./views/endpoint.js";
-import { endpointsView } from "./views/endpoints.js";
-import { masthead } from "./views/masthead.js";
-import { overviewView } from "./views/overview.js";
+/** @import { Caller, Page, Place, Screen } from "./types.js" */
+import { ApiError, encode } from "./lib/api.js";
+import { ignoreRepeats } from "./lib/controls.js";
+import { abandonDialogs, dialogs, leaveDialogs } from "./lib/dialog.js";
+import { el, mount, redraw } from "./lib/dom.js";
+import { holder, identify, readAddress, shareToken, TAB } from "./lib/session.js";
+import { dismissToast, toastRegion } from "./lib/toast.js";
+import { messageOf } from "./lib/wording.js";
+import { viewFor } from "./views/index.js";
+import { loadBrand, masthead, titleOf } from "./views/masthead.js";
 import { failureScreen, refusalScreen } from "./views/problems.js";
 
-const VIEWS = new Map([
-  ["endpoint", endpointView],
-  ["deliveries", deliveriesView],
-  ["delivery", deliveryView],
-]);
+/** @typedef {{ screen: Screen, page?: Page, place: Place, staleBecause?: string }} Shown */
 
-const main = region("main");
-let latestLoad = 0;
-let timer = 0;
-/** @type {Screen["live"]} */
+/** @type {Map<string, Place>} What the user left behind at each address. */
+const places = new Map();
+/** @type {Place} */
+let place = { address: "", draft: {} };
+/** @type {Shown | undefined} */
 let shown;
+/** @type {HTMLAnchorElement | null} */
+let followed = null;
+let lastHolder = holder();
+let latestLoad = 0;
+let isLoading = true;
+let timer = 0;
 
 /**
  * @param {Caller} caller
- * @param {URLSearchParams} query
+ * @param {Place} place
  * @returns {Page}
  */
-function pageFor(caller, query) {
+function pageFor(caller, place) {
+  const query = new URLSearchParams(place.address);
   const workspace = caller.workspaceId ?? query.get("workspace") ?? "";
   return {
     caller,
     workspace,
     query,
+    place,
     root: `workspaces/${encodeURIComponent(workspace)}`,
-    link: (view, parameters) => `#${encode({ view, workspace: caller.workspaceId ? null : workspace, ...parameters })}`,
-    refresh: () => show("action"),
+    canManage: caller.kind === "workspace" && caller.access === "manage",
+    isOperator: caller.kind === "operator",
+    link: (view, more) => `#${encode({ view, workspace: caller.workspaceId ? null : workspace, ...more, tab: TAB })}`,
+    refresh() {
+      place.topRow = undefined;
+      return show();
+    },
   };
 }
 
-/** @returns {Promise<{ screen: Screen, page?: Page }>} */
-async function load() {
-  const query = readAddress();
+/**
+ * @param {Place} place
+ * @returns {Promise<Shown>}
+ */
+async function load(place) {
   let page;
   try {
     const caller = await identify();
-    if (typeof caller === "string") return { screen: refusalScreen(caller) };
-    page = pageFor(caller, query);
-    const view = page.workspace ? (VIEWS.get(query.get("view") ?? "") ?? endpointsView) : overviewView;
-    return { page, screen: await view(page) };
+    if (typeof caller === "string") return { place, screen: refusalScreen(caller) };
+    page = pageFor(caller, place);
+    return { place, page, screen: await viewFor(page)(page) };
   } catch (error) {
-    return { page, screen: failureScreen(error, page, () => show("action")) };
+    const isPassing = error instanceof ApiError && (error.status === 0 || error.status >= 500);
+    if (isPassing && shown?.place === place && !shown.screen.isFailure)
+      return { ...shown, staleBecause: messageOf(error) };
+    return { place, page, screen: failureScreen(error, page, show) };
   }
 }
 
-/** Drawing again now would take away what the user is typing, reading or copying. */
-function isUserBusy() {
-  const inUse = document.querySelector("dialog, details[open], form:focus-within, pre:focus");
-  return document.hidden || inUse !== null || getSelection()?.type === "Range";
-}
-
-/**
- * @param {Screen} screen
- * @param {Page | undefined} page
- * @param {boolean} isNewPlace
- */
-function draw(screen, page, isNewPlace) {
-  const focused = document.activeElement;
-  document.title = `${screen.title} · Webhooks`;
-  region("masthead").replaceChildren(...nodes(page && masthead(page)));
-  main.replaceChildren(...nodes(screen.content));
-  shown = screen.live;
-  // Focus moves only if it was on something just replaced, so a frame never takes it from the page around it.
-  const successor = focused?.isConnected
-    ? null
-    : (document.getElementById(focused?.id ?? "") ?? main.querySelector("h1"));
-  successor?.focus({ preventScroll: true });
-  if (isNewPlace) scrollTo(0, 0);
-}
-
-/** @param {"navigation" | "action" | "timer"} cause */
-async function show(cause) {
+async function show(inBackground = false) {
   const thisLoad = ++latestLoad;
-  const inBackground = cause === "timer";
   clearTimeout(timer);
-  if (!inBackground) main.ariaBusy = "true";
-  const loaded = inBackground && isUserBusy() ? null : await load();
+  isLoading = !inBackground;
+  redraw();
+  const [loaded] = await Promise.all([load(place), brandLoaded]);
   if (thisLoad !== latestLoad) return;
-  if (loaded) {
-    const isUnchanged = JSON.stringify(loaded.screen.live) === JSON.stringify(shown);
-    const canWait = inBackground && (isUnchanged || isUserBusy());
-    if (!canWait) draw(loaded.screen, loaded.page, cause === "navigation");
+  const [before, hadFocus] = [shown, document.activeElement !== document.body];
+  [shown, isLoading] = [loaded, false];
+  document.title = titleOf(loaded.screen, loaded.page);
+  redraw();
+  const isNewPlace = before !== undefined && before.place !== place;
+  if (isNewPlace) scrollTo(0, place.scroll ?? 0);
+  // A frame never takes the focus from the page around it.
+  if (hadFocus && (document.activeElement === document.body || (isNewPlace && place.focus))) {
+    const successor = (isNewPlace && document.getElementById(place.focus ?? "")) || document.querySelector("h1");
+    successor?.focus({ preventScroll: true });
   }
-  main.ariaBusy = "false";
-  if (shown) timer = setTimeout(show, shown.afterSeconds * 1000, "timer");
+  const { afterSeconds } = loaded.screen;
+  if (afterSeconds) timer = setTimeout(() => document.hidden || show(true), afterSeconds * 1000);
 }
 
-main.append(el("p", { class: "loading" }, "Loading…"));
-addEventListener("hashchange", () => show("navigation"));
-setInterval(updateRelativeTimes, 1000);
-show("navigation");
+/** Nothing of one workspace may stay on screen for the next. */
+function forgetFormerHolder() {
+  if (holder() === lastHolder) return false;
+  lastHolder = holder();
+  [shown, place] = [undefined, { address: "", draft: {} }];
+  places.clear();
+  abandonDialogs();
+  dismissToast();
+  return true;
+}
+
+async function navigate() {
+  // Only an entry that has been here before has a state.
+  const isReturn = history.state !== null || followed?.classList.contains("back");
+  if (shown) Object.assign(shown.place, { scroll: scrollY, focus: (followed ?? document.activeElement)?.id });
+  followed = null;
+  const { query, hasToken } = await readAddress();
+  const address = query.toString();
+  if (!forgetFormerHolder() && shown && hasToken && (!address || address === place.address)) {
+    history.replaceState(history.state, "", `#${place.address}`);
+    return show(true);
+  }
+  const isSameView = shown?.page?.query.get("view") === query.get("view");
+  const from = isSameView ? place.from : shown?.page && { title: shown.screen.title, address: place.address };
+  place = (isReturn && places.get(address)) || { address, draft: {}, from };
+  places.set(address, place);
+  leaveDialogs();
+  dismissToast();
+  return show();
+}
+
+const brandLoaded = loadBrand();
+mount(() => [
+  el("header", { id: "masthead" }, shown?.page && masthead(shown.page)),
+  el(
+    "main",
+    { "aria-busy": String(isLoading) },
+    el("div", { key: shown?.screen.title }, shown?.screen.draw() ?? el("p", { class: "loading" }, "Loading…")),
+    el(
+      "p",
+      { class: "stale", role: "status" },
+      shown?.staleBecause && `This may be out of date. ${shown.staleBecause}`,
+    ),
+  ),
+  dialogs(),
+  toastRegion(),
+]);
+history.scrollRestoration = "manual";
+ignoreRepeats();
+shareToken(() => {
+  if (forgetFormerHolder()) history.replaceState(history.state, "", "#");
+  show(true);
+});
+addEventListener("click", ({ target }) => {
+  followed = target instanceof Element ? target.closest("a") : null;
+});
+addEventListener("hashchange", navigate);
+document.addEventListener("visibilitychange", () => document.hidden || show(true));
+// Times such as "2 minutes ago" move on.
+setInterval(redraw, 1000);
+navigate();

@@ -15,8 +15,9 @@ export interface List<Item> {
 export interface Subscription {
   id: string;
   contract: string;
-  url: string;
-  description: string | null;
+  url: string | null;
+  pull: boolean;
+  description: string;
   state: "active" | "paused" | "disabled";
   disabledReason: "requested" | "gone" | "failing" | null;
   eventTypes: string[] | null;
@@ -31,7 +32,65 @@ export interface Subscription {
   batch: { maxEvents: number } | null;
   restingUntil: string | null;
   nextProbeAt: string | null;
+  lastOutageSince: string | null;
+  filter: object | null;
+  template: string | null;
+  secondSignature: { form: string; header: string } | null;
+  requireVerification: boolean;
+  verifiedAt: string | null;
   createdAt: string;
+}
+
+export interface SubscriptionSummary {
+  url: string | null;
+  description: string;
+  deleted: boolean;
+}
+
+export interface SigningSecret {
+  signatureAlgorithm: "hmac" | "ed25519";
+  publicKey: string | null;
+  expiresAt: string | null;
+}
+
+export interface Statistics {
+  attempts: number;
+  succeeded: number;
+  since: string | null;
+  medianMs: number | null;
+  p95Ms: number | null;
+}
+
+export interface EventType {
+  name: string;
+  description: string;
+  schema: unknown;
+  example: unknown;
+  deprecated: boolean;
+}
+
+export interface Outcome {
+  subscriptionId: string;
+  subscription: SubscriptionSummary;
+  delivery: Delivery | null;
+  whyNot: string | null;
+}
+
+export interface AuditEntry {
+  id: string;
+  at: string;
+  action: string;
+  caller: string;
+  user: string | null;
+  subscriptionId: string | null;
+  details: { origin?: string; settings?: string[]; count?: number; reason?: string; deliveryId?: string };
+}
+
+export interface Workspace {
+  id: string;
+  subscriptions: number;
+  failing: number;
+  lastEventAt: string | null;
 }
 
 export interface Delivery {
@@ -39,6 +98,7 @@ export interface Delivery {
   eventId: string;
   eventType: string;
   subscriptionId: string;
+  subscription: SubscriptionSummary;
   state: "pending" | "processing" | "succeeded" | "failed" | "cancelled";
   reason: string | null;
   attemptCount: number;
@@ -59,10 +119,14 @@ export interface Attempt {
   response: string | null;
   location: string | null;
   resends: number;
+  url: string | null;
 }
 
 export interface StoredEvent {
   id: string;
+  type: string;
+  createdAt: string;
+  idempotencyKey: string | null;
   orderingKey: string | null;
   payload: string | null;
 }
@@ -73,6 +137,7 @@ export interface TestResult {
   category: string | null;
   status: number | null;
   durationMs: number | null;
+  error: string | null;
 }
 
 export interface Period {
@@ -85,15 +150,17 @@ export interface Period {
 export interface FailingEndpoint {
   workspaceId: string;
   subscriptionId: string;
-  origin: string;
+  origin: string | null;
+  description: string;
   state: Subscription["state"];
-  failures: number;
-  failingSince: string;
+  failuresInPeriod: number;
+  failingSince: string | null;
   lastCategory: string | null;
   lastStatus: number | null;
 }
 
 export interface Overview {
+  at: string;
   fault: { cause: string; message: string } | null;
   backlog: {
     due: number;
@@ -110,7 +177,20 @@ export interface Overview {
 
 export type Parameters = Record<string, string | number | null | undefined>;
 
-export type Child = Node | string | null | undefined | false | Child[];
+export type Child = import("./vendor/preact.js").ComponentChildren;
+
+/** What is remembered of an address, through refreshes and for coming back. */
+export interface Place {
+  address: string;
+  /** What has been typed and not yet applied. */
+  draft: import("./lib/controls.js").Draft;
+  from?: { title: string; address: string };
+  scroll?: number;
+  focus?: string;
+  /** The id of a list's first row. */
+  topRow?: string;
+  event?: StoredEvent;
+}
 
 /** What a view is given. */
 export interface Page {
@@ -120,6 +200,9 @@ export interface Page {
   /** The API path of the workspace. */
   root: string;
   query: URLSearchParams;
+  place: Place;
+  canManage: boolean;
+  isOperator: boolean;
   /** The address of a view, in this workspace unless the parameters name another. */
   link(view: string, parameters?: Parameters): string;
   refresh(): Promise<void>;
@@ -128,7 +211,8 @@ export interface Page {
 /** What a view returns. */
 export interface Screen {
   title: string;
-  content: Child;
-  /** Asks to be loaded again after a while, and drawn again if `data` has changed by then. */
-  live?: { afterSeconds: number; data: unknown };
+  draw(): Child;
+  /** Asks to be loaded again after a while. */
+  afterSeconds?: number;
+  isFailure?: boolean;
 }

@@ -6,6 +6,7 @@ select hookspin.install_worker_calls(array[
     'provision_subscription', 'rotate_secret', 'signing_secrets', 'end_old_secrets', 'confirm_endpoint',
     'lease_test_event', 'queue_test_event', 'get_test_result', 'set_pull_token', 'pull', 'acknowledge',
     'list_event_types', 'get_event_type', 'put_event_types', 'delete_event_type', 'find_unlisted', 'preview_filter',
+    'sealed_headers', 'get_statistics', 'search',
     'list_events', 'get_event', 'list_deliveries', 'get_delivery', 'list_attempts', 'list_outcomes', 'list_audit', 'list_workspaces',
     'replay_delivery', 'cancel_delivery', 'retry_delivery', 'retry_subscription', 'recover',
     'check_fitness', 'activity_now', 'metrics', 'overview',

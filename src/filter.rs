@@ -88,16 +88,25 @@ impl<'a> Compiler<'a> {
                 any_of(values.iter().map(|value| self.compare("==", value)))
             }
             ("$or", Value::Array(choices)) if !choices.is_empty() => {
-                any_of(choices.iter().map(|choice| match choice {
-                    Value::Object(conditions) => self.all_of(conditions, depth + 1),
-                    _ => Err("$or takes a list of filters; for values, use $in".into()),
-                }))
+                any_of(choices.iter().map(|choice| self.listed(choice, depth)))
             }
-            ("$in" | "$or", _) => Err(format!("{name} takes a list that is not empty")),
+            ("$and", Value::Array(parts)) if !parts.is_empty() => {
+                let all: Result<Vec<_>, _> =
+                    parts.iter().map(|part| self.listed(part, depth)).collect();
+                Ok(all?.join(" && "))
+            }
+            ("$in" | "$or" | "$and", _) => Err(format!("{name} takes a list that is not empty")),
             _ => Err(format!(
-                "there is no operator {name}; there are $eq, $neq, $gt, $gte, $lt, $lte, $in, $startsWith, $exists and $or"
+                "there is no operator {name}; there are $eq, $neq, $gt, $gte, $lt, $lte, $in, $startsWith, $exists, $and and $or"
             )),
         }
+    }
+
+    fn listed(&mut self, filter: &'a Value, depth: usize) -> Result<String, String> {
+        let conditions = filter
+            .as_object()
+            .ok_or("$or and $and take a list of filters; for values, use $in")?;
+        self.all_of(conditions, depth + 1)
     }
 
     fn compare(&mut self, operator: &str, value: &Value) -> Result<String, String> {

@@ -8,7 +8,7 @@ use crate::limits::LONGEST_DESCRIPTION;
 
 /// A type as it is given.
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with a name")]
 pub struct EventTypeDefinition {
     /// Needed only where the path does not name it.
     pub name: Option<String>,
@@ -39,7 +39,11 @@ pub struct EventType {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(
+    rename_all = "camelCase",
+    deny_unknown_fields,
+    expecting = "an object with eventTypes"
+)]
 pub struct Catalogue {
     /// Every type. Those that are left out are removed.
     pub event_types: Vec<EventTypeDefinition>,

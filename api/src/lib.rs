@@ -18,6 +18,7 @@ mod page;
 mod previews;
 mod pull;
 mod recovery;
+pub mod retry_after;
 mod rpc;
 mod settings;
 mod subscriptions;

@@ -125,12 +125,15 @@ pub struct Span {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
+    /// The database's time.
+    pub at: DateTime<Utc>,
     /// Null while all is well.
     pub fault: Option<Fault>,
     pub backlog: Backlog,
     pub last_run: Option<LastRun>,
     /// Equal periods, oldest first.
     pub series: Vec<Period>,
+    /// Those with the most failed attempts in the period.
     pub worst_endpoints: Vec<FailingEndpoint>,
 }
 
@@ -150,10 +153,27 @@ pub struct FailingEndpoint {
     pub workspace_id: String,
     pub subscription_id: Uuid,
     pub origin: Option<String>,
+    pub description: String,
     pub state: String,
+    /// Counted in periods of ten minutes, so the first few minutes may be left out.
+    pub failures_in_period: u64,
     /// Failed attempts since its last success.
     pub failures: u32,
-    pub failing_since: DateTime<Utc>,
+    /// Null if it has succeeded since, or the failures were not its fault.
+    pub failing_since: Option<DateTime<Utc>>,
     pub last_category: Option<Category>,
     pub last_status: Option<i16>,
+}
+
+/// A subscription's latest 200 attempts, or fewer.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Statistics {
+    pub attempts: u32,
+    pub succeeded: u32,
+    /// When the oldest of them began.
+    pub since: Option<DateTime<Utc>>,
+    /// Of those that were answered.
+    pub median_ms: Option<u32>,
+    pub p95_ms: Option<u32>,
 }

@@ -55,6 +55,8 @@ pub struct Acknowledgement {
     /// In place of a status, why there was no answer.
     pub failure: Option<ConsumerFailure>,
     pub duration_ms: Option<u16>,
+    /// Counts as a receiver's `Retry-After` would.
+    pub retry_after_seconds: Option<u32>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]

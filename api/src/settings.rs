@@ -92,6 +92,9 @@ macro_rules! settings {
         pub struct SubscriptionChange {
             #[serde(skip_serializing_if = "Option::is_none")]
             pub url: Option<String>,
+            /// The saved headers to keep, with their values, beside those in `headers`. The rest are removed.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub keep_headers: Option<Vec<String>>,
             $($(#[$attribute])* pub $field: $type,)*
         }
 
@@ -101,7 +104,7 @@ macro_rules! settings {
             }
 
             pub fn into_settings(self) -> SubscriptionChange {
-                SubscriptionChange { url: self.url, $($field: self.$field,)* }
+                SubscriptionChange { url: self.url, keep_headers: None, $($field: self.$field,)* }
             }
         }
     };

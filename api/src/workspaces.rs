@@ -20,3 +20,19 @@ pub struct WorkspaceFilter {
     /// Text that the id holds, with A to Z in either case.
     pub search: Option<String>,
 }
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// The id of a subscription, an event or a delivery, or an idempotency key.
+    pub text: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Found {
+    /// `subscription`, `event` or `delivery`.
+    pub kind: String,
+    pub workspace_id: String,
+    pub id: uuid::Uuid,
+}

@@ -1,5 +1,5 @@
 /** @import { Period } from "../types.js" */
-import { el, svg } from "./dom.js";
+import { el } from "./dom.js";
 
 const STEPS = [1, 2, 3, 4, 6, 8, 10];
 
@@ -32,10 +32,10 @@ export function barChart(periods, { label, layers, formatValue, formatTime, desc
       // The floor keeps one failure among thousands of successes in sight.
       const height = value(period) && Math.max((value(period) / top) * 100, 1);
       y -= height;
-      return svg("rect", { class: style, x: index + 0.15, width: 0.7, y, height });
+      return el("rect", { class: style, x: index + 0.15, width: 0.7, y, height });
     });
-    const column = svg("rect", { class: "column", x: index, width: 1, y: 0, height: 100 });
-    return svg("g", {}, svg("title", {}, `${formatTime(period)}: ${describe(period)}`), column, parts);
+    const column = el("rect", { class: "column", x: index, width: 1, y: 0, height: 100 });
+    return el("g", {}, el("title", {}, `${formatTime(period)}: ${describe(period)}`), column, parts);
   });
   const values = [top, top / 2, 0].map((value) => el("span", {}, formatValue(value)));
   const times = [periods[0], periods[periods.length >> 1], periods.at(-1)].map(
@@ -45,7 +45,7 @@ export function barChart(periods, { label, layers, formatValue, formatTime, desc
     "div",
     { class: "chart", role: "img", "aria-label": label },
     el("div", { class: "values" }, values),
-    svg("svg", { viewBox: `0 0 ${periods.length} 100`, preserveAspectRatio: "none", "aria-hidden": "true" }, bars),
+    el("svg", { viewBox: `0 0 ${periods.length} 100`, preserveAspectRatio: "none", "aria-hidden": "true" }, bars),
     el("div", { class: "times" }, times),
   );
 }

@@ -1,160 +1,168 @@
+// Buttons and fields. A form's values live in a plain object, its draft, which outlasts every redraw.
+
 /** @import { Child } from "../types.js" */
 /** @import { Attributes, Icon } from "./dom.js" */
-import { messageOf } from "./api.js";
-import { el, icon, region } from "./dom.js";
+import { el, icon, redraw } from "./dom.js";
+import { dismissToast, toast } from "./toast.js";
+import { messageOf } from "./wording.js";
 
-let toastTimer = 0;
+const DOUBLE_CLICK = { milliseconds: 500, pixels: 8 };
 
-/**
- * @param {string} message
- * @param {"good" | "bad"} tone A failure stays until it is dismissed.
- */
-export function toast(message, tone = "good") {
-  const dismiss = () => region("toast").replaceChildren();
-  const close = el("button", { type: "button", "aria-label": "Dismiss", click: dismiss }, icon("cross"));
-  region("toast").replaceChildren(el("div", { class: tone }, el("span", {}, message), close));
-  clearTimeout(toastTimer);
-  if (tone === "good") toastTimer = setTimeout(dismiss, 5000);
+/** The second click of a pair may land on what the first has put there, so it is dropped, as is a held Enter. */
+export function ignoreRepeats() {
+  /** @type {MouseEvent | undefined} */
+  let last;
+  /** @param {MouseEvent} click */
+  const filter = (click) => {
+    if (click.detail === 0) return;
+    const isSoon = last && click.timeStamp - last.timeStamp < DOUBLE_CLICK.milliseconds;
+    if (
+      last &&
+      isSoon &&
+      Math.hypot(click.screenX - last.screenX, click.screenY - last.screenY) < DOUBLE_CLICK.pixels
+    ) {
+      click.preventDefault();
+      click.stopPropagation();
+    } else {
+      last = click.target instanceof Element && click.target.closest("button, a") ? click : undefined;
+    }
+  };
+  addEventListener("click", filter, true);
+  addEventListener("keydown", (key) => {
+    if (key.repeat && ["Enter", " "].includes(key.key) && key.target instanceof HTMLButtonElement) key.preventDefault();
+  });
 }
 
-/**
- * Ignores further presses meanwhile. `disabled` would do that too, but would drop the keyboard's focus.
- * @param {HTMLElement} control
- * @param {() => unknown} work
- * @param {(message: string) => void} report
- */
-async function whileBusy(control, work, report) {
-  if (control.ariaDisabled) return;
-  control.ariaDisabled = "true";
-  try {
-    await work();
-  } catch (error) {
-    report(messageOf(error));
-  } finally {
-    control.ariaDisabled = null;
-  }
-}
+/** The ids of the buttons whose work is under way. */
+const busy = new Set();
 
 /**
+ * Ignores further presses until its work is done. `disabled` would do that too, but would drop the keyboard's focus.
  * @param {string} label
  * @param {() => unknown} work
  * @param {{ id?: string, style?: "primary" | "danger" | "small", symbol?: Icon }} options
- *   Focus returns to the button with the same id when the page is drawn again.
  */
 export function button(label, work, { id, style, symbol } = {}) {
-  const control = el("button", { id, type: "button", class: `button ${style ?? ""}` }, symbol && icon(symbol), label);
-  control.addEventListener("click", () => whileBusy(control, work, (message) => toast(message, "bad")));
-  return control;
-}
-
-/** @param {HTMLElement} source */
-export function copyButton(source) {
-  const result = el("span", { class: "muted", role: "status" });
-  const copy = async () => {
+  const name = id ?? label;
+  const press = async () => {
+    if (busy.has(name)) return;
+    busy.add(name);
+    dismissToast();
     try {
-      await navigator.clipboard.writeText(source.textContent);
-      result.textContent = "Copied";
-    } catch {
-      // A frame has no clipboard unless the page around it allows one.
-      getSelection()?.selectAllChildren(source);
-      result.textContent = "Selected: press Ctrl+C or ⌘C";
+      await work();
+    } catch (error) {
+      toast(messageOf(error), "bad");
     }
+    busy.delete(name);
+    redraw();
   };
-  return el("div", { class: "copy" }, result, button("Copy", copy, { style: "small" }));
+  const attributes = { id, key: name, type: "button", class: `button ${style ?? ""}`, onClick: press };
+  return el("button", { ...attributes, "aria-disabled": busy.has(name) && "true" }, symbol && icon(symbol), label);
 }
 
 /**
  * @param {string} label
- * @param {HTMLInputElement | HTMLSelectElement} control It needs an id.
- * @param {string} [hint]
+ * @param {() => unknown} work
  */
-export function field(label, control, hint) {
-  const hintId = `${control.id}-hint`;
-  if (hint) control.setAttribute("aria-describedby", hintId);
-  return el(
-    "div",
-    { class: control.type === "checkbox" ? "field checkbox" : "field" },
-    el("label", { for: control.id }, label),
-    control,
-    hint && el("p", { id: hintId, class: "hint" }, hint),
+export function removeButton(label, work) {
+  const onClick = () => {
+    work();
+    redraw();
+  };
+  return el("button", { type: "button", class: "button", "aria-label": label, onClick }, icon("cross"));
+}
+
+let copied = { id: "", message: "" };
+
+/** @param {string} id Of the element whose text it copies. */
+export function copyButton(id) {
+  const copy = async () => {
+    const source = /** @type {HTMLElement} */ (document.getElementById(id));
+    try {
+      await navigator.clipboard.writeText(source.textContent);
+      copied = { id, message: "Copied" };
+    } catch {
+      // A frame has no clipboard unless the page around it allows one.
+      getSelection()?.selectAllChildren(source);
+      copied = { id, message: "Selected: press Ctrl+C or ⌘C" };
+    }
+    setTimeout(() => Object.assign(copied, { id: "" }), 3000);
+  };
+  const result = el("span", { class: "muted", role: "status" }, copied.id === id && copied.message);
+  return el("div", { class: "copy" }, result, button("Copy", copy, { style: "small" }));
+}
+
+/** @typedef {Record<string, any>} Draft */
+/** @typedef {Attributes & { changed?: () => void }} Options */
+
+/**
+ * @param {Draft} draft
+ * @param {string} name
+ * @param {Options} options
+ */
+function bound(draft, name, { changed, ...attributes }) {
+  const property = attributes.type === "checkbox" ? "checked" : "value";
+  /** @param {{ currentTarget: HTMLInputElement }} event */
+  const onInput = ({ currentTarget }) => {
+    draft[name] = currentTarget[property];
+    changed?.();
+    redraw();
+  };
+  return { id: name, [property]: draft[name] ?? "", onInput, ...attributes };
+}
+
+/** @type {(draft: Draft, name: string, options?: Options) => Child} */
+export const input = (draft, name, options = {}) =>
+  el(
+    options.rows ? "textarea" : "input",
+    bound(draft, name, { autocomplete: "off", autocapitalize: "off", spellcheck: 0, ...options }),
   );
-}
+
+/** @type {(draft: Draft, name: string, choices: [value: string, label: string][], options?: Options) => Child} */
+export const select = (draft, name, choices, options = {}) =>
+  el(
+    "select",
+    bound(draft, name, options),
+    choices.map(([value, label]) => el("option", { value, key: value }, label)),
+  );
 
 /**
- * @param {string} id
- * @param {Attributes} attributes
+ * Makes a draft's labelled fields.
+ * @param {Draft} draft
  */
-export function input(id, attributes = {}) {
-  return el("input", { id, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+export function fieldsOf(draft) {
+  /** @type {(label: Child, options: Options, control: (options: Options) => Child) => Child} */
+  const field = (label, { hint, ...options }, control) =>
+    el(
+      "div",
+      { class: options.type === "checkbox" ? "field checkbox" : "field", key: options.id },
+      el("label", { for: options.id }, label),
+      control({ ...options, "aria-describedby": Boolean(hint) && `${options.id}-hint` }),
+      hint && el("p", { id: `${options.id}-hint`, class: "hint" }, hint),
+    );
+  return {
+    /** @type {(name: string, label: Child, options?: Options) => Child} */
+    text: (name, label, options) => field(label, { id: name, ...options }, (rest) => input(draft, name, rest)),
+    /** @type {(name: string, label: Child, options?: Options) => Child} */
+    check: (name, label, options) =>
+      field(label, { id: name, type: "checkbox", ...options }, (rest) => input(draft, name, rest)),
+    /** @type {(name: string, label: Child, choices: [string, string][], options?: Options) => Child} */
+    choice: (name, label, choices, options) =>
+      field(label, { id: name, ...options }, (rest) => select(draft, name, choices, rest)),
+  };
 }
 
 /**
- * @param {string} id
- * @param {[value: string, label: string][]} choices
- * @param {string | null} chosen
- */
-export function select(id, choices, chosen) {
-  const options = choices.map(([value, label]) => {
-    const option = el("option", { selected: value === chosen }, label);
-    option.value = value;
-    return option;
-  });
-  return el("select", { id }, options);
-}
-
-/**
+ * The browser's own checks are off: they stop a form without a word when the faulty field is out of sight.
  * @param {Attributes} attributes
  * @param {() => void} submit
  * @param {Child[]} children
  */
 export function form(attributes, submit, ...children) {
-  const element = el("form", attributes, children);
-  element.addEventListener("submit", (event) => {
+  /** @param {Event} event */
+  const onSubmit = (event) => {
     event.preventDefault();
     submit();
-  });
-  return element;
-}
-
-/**
- * Shows a modal dialog. It stays open with the error when `submit` fails.
- * @template Result
- * @param {string} title
- * @param {Child} body
- * @param {{ label: string, submit: () => Promise<Result>, style?: "danger" }} [action]
- * @returns {Promise<Result | undefined>} What `submit` gave, or nothing if the dialog was dismissed.
- */
-export function dialog(title, body, action) {
-  const problem = el("p", { class: "problem", role: "alert" });
-  const confirm = el("button", { class: `button primary ${action?.style ?? ""}` }, action?.label ?? "Done");
-  const box = el("dialog", { "aria-labelledby": "dialog-title" });
-  /** @type {Promise<Result | undefined>} */
-  let result = Promise.resolve(undefined);
-  const work = async () => {
-    problem.textContent = "";
-    result = action?.submit() ?? result;
-    await result;
-    box.close();
   };
-  const cancel = action && button("Cancel", () => box.close());
-  box.append(
-    form(
-      {},
-      () => whileBusy(confirm, work, (message) => problem.replaceChildren(message)),
-      el("h2", { id: "dialog-title" }, title),
-      el("div", { class: "dialog-body" }, body),
-      el("div", { class: "dialog-foot" }, problem, el("div", { class: "actions" }, cancel, confirm)),
-    ),
-  );
-  document.body.append(box);
-  box.showModal();
-  // A question belongs to the page that asked it. A result, such as a secret, stays until it is dismissed.
-  if (action) addEventListener("hashchange", () => box.close(), { once: true });
-  return new Promise((resolve) => {
-    box.addEventListener("close", () => {
-      box.remove();
-      // A request that was already sent still counts: its answer may hold a secret that is shown only once.
-      resolve(result.catch(() => undefined));
-    });
-  });
+  return el("form", { ...attributes, noValidate: true, onSubmit }, ...children);
 }

@@ -1,54 +1,32 @@
+// The page is a function of the console's state. Preact changes only what differs, so drawing again
+// keeps focus, selection, scrolling and what is open.
+
 /** @import { Child } from "../types.js" */
-/** @typedef {Record<string, string | number | boolean | null | undefined | EventListener>} Attributes */
+/** @typedef {Record<string, any>} Attributes */
+import { Fragment, h, render } from "../vendor/preact.js";
 
 /**
  * Strings become text nodes. Nothing in the console parses HTML, so users' text stays text.
- * @param {Child} child
- * @returns {(Node | string)[]}
- */
-export function nodes(child) {
-  if (Array.isArray(child)) return child.flatMap(nodes);
-  return child ? [child] : [];
-}
-
-/**
- * @template {Element} E
- * @param {E} element
- * @param {Attributes} attributes A function listens for the event of that name.
- * @param {Child} children
- */
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value === true) element.setAttribute(name, "");
-    else if (value || value === 0) element.setAttribute(name, String(value));
-  }
-  element.append(...nodes(children));
-  return element;
-}
-
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Attributes} attributes
+ * @param {string} tag
+ * @param {Attributes} attributes Those that are false are left out.
  * @param {Child[]} children
  */
 export function el(tag, attributes = {}, ...children) {
-  return fill(document.createElement(tag), attributes, children);
+  const given = Object.entries(attributes).filter(([name, value]) => value !== false || name === "checked");
+  return h(tag, Object.fromEntries(given), ...children);
 }
 
-/**
- * @param {keyof SVGElementTagNameMap} tag
- * @param {Attributes} attributes
- * @param {Child[]} children
- */
-export function svg(tag, attributes, ...children) {
-  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+/** @type {() => Child} */
+let root = () => null;
+
+/** @param {() => Child} page */
+export function mount(page) {
+  root = page;
+  document.body.replaceChildren();
 }
 
-/** @param {"masthead" | "main" | "toast"} id */
-export function region(id) {
-  return /** @type {HTMLElement} */ (document.getElementById(id));
+export function redraw() {
+  render(h(Fragment, null, root()), document.body);
 }
 
 const ICONS = {
@@ -67,5 +45,5 @@ const ICONS = {
 
 /** @param {Icon} name */
 export function icon(name) {
-  return svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+  return el("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": "true" }, el("path", { d: ICONS[name] }));
 }

@@ -32,6 +32,7 @@ const CATEGORIES = {
     "Address not allowed",
     "The URL leads to a private or reserved address. Change it to a public HTTPS address, then replay.",
   ],
+  template_error: ["The template failed", "Nothing was sent. Correct the endpoint's template, then replay."],
 };
 
 /** @type {Explanation} */
@@ -67,6 +68,19 @@ const ENDINGS = {
   subscription_disabled: ["Cancelled because the endpoint was disabled", "Enable it, then recover what it missed."],
   subscription_deleted: ["Cancelled because the endpoint was deleted", ""],
   authority_revoked: ["Cancelled because the connection lost its access", ""],
+};
+
+/** @type {Record<string, string>} Why an event got no delivery to an endpoint. */
+export const WHY_NOT = {
+  subscribed_later: "The endpoint was added afterwards.",
+  subscription_disabled: "The endpoint was disabled. Recover sends it.",
+  subscription_deleted: "The endpoint had been deleted.",
+  type_not_subscribed: "The endpoint did not take this type.",
+  filtered_out: "The payload did not pass the endpoint's filter.",
+  other_contract: "The endpoint takes another kind of event.",
+  not_for_this_agent: "It was not for this agent.",
+  test_event: "It was a test of another endpoint.",
+  missed: "It was published just as the endpoint changed. Recover sends it.",
 };
 
 /**

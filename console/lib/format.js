@@ -48,15 +48,35 @@ export function milliseconds(value) {
   return value < 1000 ? `${Math.round(value)}\u00a0ms` : `${number(Math.round(value / 100) / 10)}\u00a0s`;
 }
 
+let clockError = 0;
+
+/** @param {string | null} date An answer's Date header. The browser's own clock may be wrong. */
+export function setClock(date) {
+  // The header is in whole seconds.
+  const error = Date.parse(date ?? "") + 500 - Date.now();
+  if (Math.abs(error - clockError) > 2000) clockError = error;
+}
+
+export function now() {
+  return Date.now() + clockError;
+}
+
+/** @param {number} share */
+export function percent(share) {
+  // Rounding must not hide the last few.
+  const shown = share > 0.999 && share < 1 ? 0.999 : share > 0 && share < 0.001 ? 0.001 : share;
+  return shown.toLocaleString(undefined, { style: "percent", maximumFractionDigits: 1 });
+}
+
 /** @param {string} time */
 export function secondsUntil(time) {
-  return (Date.parse(time) - Date.now()) / 1000;
+  return (Date.parse(time) - now()) / 1000;
 }
 
 /** @param {string} time */
 function distance(time) {
   const seconds = secondsUntil(time);
-  return seconds > -10 && seconds < 1 ? "just now" : relative.format(...inLargestUnit(seconds));
+  return seconds > -10 && seconds < 3 ? "just now" : relative.format(...inLargestUnit(seconds));
 }
 
 /** @param {string} time */
@@ -66,14 +86,7 @@ export function exactTime(time) {
 
 /** @param {string} time */
 export function relativeTime(time) {
-  return el("time", { class: "relative", datetime: time, title: exact.format(new Date(time)) }, distance(time));
-}
-
-export function updateRelativeTimes() {
-  for (const element of document.querySelectorAll("time.relative")) {
-    const text = distance(element.getAttribute("datetime") ?? "");
-    if (element.textContent !== text) element.textContent = text;
-  }
+  return el("time", { datetime: time, title: exact.format(new Date(time)) }, distance(time));
 }
 
 /**

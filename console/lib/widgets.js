@@ -1,4 +1,4 @@
-/** @import { Child } from "../types.js" */
+/** @import { Child, Page } from "../types.js" */
 /** @import { Icon } from "./dom.js" */
 /** @typedef {"good" | "bad" | "warn" | "info" | "neutral"} Tone */
 import { el, icon } from "./dom.js";
@@ -6,11 +6,11 @@ import { explainAttempt } from "./explain.js";
 
 /**
  * @param {Child} title
- * @param {{ summary?: Child, actions?: Child, back?: [label: string, href: string], badge?: Child }} parts
+ * @param {{ summary?: Child, actions?: Child, back?: Child, badge?: Child }} parts
  */
 export function heading(title, { summary, actions, back, badge }) {
   return [
-    back && el("a", { class: "back", href: back[1] }, icon("back"), back[0]),
+    back,
     el(
       "div",
       { class: "heading" },
@@ -23,6 +23,30 @@ export function heading(title, { summary, actions, back, badge }) {
       el("div", { class: "actions" }, actions),
     ),
   ];
+}
+
+/**
+ * Leads to where the user came from, as it was left, or else to a list.
+ * @param {Page} page
+ * @param {string} title
+ * @param {string} view
+ */
+export function backLink(page, title, view) {
+  const { from } = page.place;
+  const href = from
+    ? page.link("", { workspace: null, ...Object.fromEntries(new URLSearchParams(from.address)) })
+    : page.link(view);
+  return el("a", { id: "back", class: "back", href }, icon("back"), from?.title ?? title);
+}
+
+/**
+ * @param {string} label
+ * @param {Child} value
+ * @param {Child} detail
+ */
+export function figure(label, value, detail) {
+  const parts = [el("dt", {}, label), el("dd", { class: "value" }, value), el("dd", { class: "hint" }, detail)];
+  return el("div", { class: "card" }, parts);
 }
 
 /**
@@ -46,15 +70,16 @@ export function badge(tone, label) {
  * @param {Tone} tone
  * @param {Child} title
  * @param {Child} text
+ * @param {Child} [action]
  */
-export function notice(tone, title, text) {
-  return el("div", { class: `notice ${tone}` }, el("strong", {}, title), el("p", {}, text));
+export function notice(tone, title, text, action) {
+  return el("div", { class: `notice ${tone}` }, el("div", {}, el("strong", {}, title), el("p", {}, text)), action);
 }
 
 /**
  * Stands where content would be, and says what to do next.
  * @param {Icon} symbol
- * @param {HTMLElement} title
+ * @param {Child} title
  * @param {Child} text
  * @param {Child} [action]
  */
@@ -72,12 +97,13 @@ export function facts(entries) {
 /**
  * @template Row
  * @param {Row[]} rows
+ * @param {(row: Row) => string} keyOf
  * @param {[heading: string, cell: (row: Row) => Child, style?: string][]} columns
  */
-export function table(rows, columns) {
+export function table(rows, keyOf, columns) {
   const headings = columns.map(([label, , style]) => el("th", { scope: "col", class: style }, label));
   const cells = (/** @type {Row} */ row) => columns.map(([, cell, style]) => el("td", { class: style }, cell(row)));
-  const body = rows.map((row) => el("tr", {}, cells(row)));
+  const body = rows.map((row) => el("tr", { key: keyOf(row) }, cells(row)));
   return el("table", {}, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, body));
 }
 
@@ -86,25 +112,23 @@ export function table(rows, columns) {
  * @param {string} id
  * @param {string} href
  * @param {string} label
- * @param {string | null} detail
+ * @param {Child} detail
  */
 export function rowLink(id, href, label, detail) {
   return [el("a", { id, href, class: "row-link" }, label), detail && el("div", { class: "detail" }, detail)];
 }
 
-/**
- * @param {(cursor: string | null) => string} linkTo
- * @param {string | null} cursor
- * @param {string | null} nextCursor
- */
-export function pager(linkTo, cursor, nextCursor) {
-  if (!cursor && !nextCursor) return null;
-  return el(
-    "nav",
-    { class: "pager", "aria-label": "Pages" },
-    cursor && el("a", { class: "button", href: linkTo(null) }, "Newest"),
-    nextCursor && el("a", { class: "button", href: linkTo(nextCursor) }, "Older"),
+/** @param {{ url: string | null, description: string, deleted?: boolean }} endpoint */
+export function endpointName({ url, description, deleted }) {
+  return `${description || url || "Pulled endpoint"}${deleted ? " (deleted)" : ""}`;
+}
+
+/** @param {[title: string, text: Child, control: Child][]} rows */
+export function chores(rows) {
+  const items = rows.map(([title, text, control]) =>
+    el("li", { key: title }, el("div", {}, el("h3", {}, title), el("p", { class: "muted" }, text)), control),
   );
+  return el("ul", { class: "chores" }, items);
 }
 
 /**
@@ -120,7 +144,8 @@ export function outcome(category, status) {
  * Text exactly as it is stored. The box takes focus so that the keyboard can scroll it.
  * @param {string} label
  * @param {string} text
+ * @param {string} [id]
  */
-export function verbatim(label, text) {
-  return el("pre", { tabindex: 0, role: "group", "aria-label": label }, text);
+export function verbatim(label, text, id) {
+  return el("pre", { id, tabindex: 0, role: "group", "aria-label": label }, text);
 }

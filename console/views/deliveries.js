@@ -1,114 +1,94 @@
-/** @import { Delivery, List, Page, Parameters, Screen, Subscription } from "../types.js" */
-/** @import { Tone } from "../lib/widgets.js" */
-import { ApiError, get, messageOf } from "../lib/api.js";
-import { field, form, input, select } from "../lib/controls.js";
-import { el } from "../lib/dom.js";
-import { fromLocalInput, number, relativeTime, toLocalInput } from "../lib/format.js";
-import { badge, heading, outcome, pager, placeholder, rowLink, table } from "../lib/widgets.js";
+/** @import { List, Outcome, Page, Parameters, Screen, Subscription } from "../types.js" */
+import { find, get } from "../lib/api.js";
+import { fieldsOf } from "../lib/controls.js";
+import { el, redraw } from "../lib/dom.js";
+import { fromLocalInput, toLocalInput } from "../lib/format.js";
+import { cursorOf, history, pager } from "../lib/lists.js";
+import { card, endpointName, heading, notice, placeholder } from "../lib/widgets.js";
+import { deliveryTable, STATES } from "./delivery-table.js";
+import { outcomeTable } from "./event.js";
+import { filterForm, filtersOf, isId } from "./filters.js";
 
-/** @type {Record<Delivery["state"], [Tone, string]>} */
-const STATES = {
-  succeeded: ["good", "Succeeded"],
-  failed: ["bad", "Failed"],
-  pending: ["warn", "Pending"],
-  processing: ["info", "Sending"],
-  cancelled: ["neutral", "Cancelled"],
-};
-const FILTERS = ["state", "subscriptionId", "eventType", "eventId", "since", "until"];
-
-/** @param {Delivery} delivery */
-export function deliveryBadge({ state }) {
-  return badge(...STATES[state]);
-}
+/** @type {[string, string][]} */
+const STATUSES = [
+  ["", "Any status"],
+  ["failing", "Failing now, being retried"],
+  ...Object.entries(STATES).map(([value, [, label]]) => /** @type {[string, string]} */ ([value, label])),
+];
 
 /**
  * @param {Page} page
- * @param {Delivery[]} deliveries
- * @param {(subscriptionId: string) => string} [nameEndpoint]
+ * @param {Subscription[]} endpoints
  */
-export function deliveryTable(page, deliveries, nameEndpoint) {
-  /** @param {Delivery} delivery */
-  const name = ({ id, eventType, subscriptionId }) =>
-    rowLink(id, page.link("delivery", { id }), eventType, nameEndpoint?.(subscriptionId) ?? null);
-  return table(deliveries, [
-    ["Event", name, "main"],
-    ["Status", deliveryBadge],
-    ["Last result", (row) => (row.lastCategory ? outcome(row.lastCategory, row.lastStatus) : "–"), "wide-only"],
-    ["Attempts", (row) => number(row.attemptCount), "wide-only end"],
-    ["Published", (row) => relativeTime(row.createdAt), "end muted"],
-  ]);
-}
-
-/**
- * @param {Page} page
- * @param {Map<string, string>} urls By endpoint id.
- */
-function filterForm(page, urls) {
-  const { query } = page;
-  const chosen = query.get("subscriptionId");
-  const endpoints = new Map([["", "All endpoints"], ...urls]);
-  if (chosen && !endpoints.has(chosen)) endpoints.set(chosen, chosen);
-  /** @type {[string, string][]} */
-  const states = Object.entries(STATES).map(([value, [, label]]) => [value, label]);
-  const state = select("state", [["", "Any status"], ...states], query.get("state"));
-  const endpoint = select("endpoint", [...endpoints], chosen);
-  const type = input("type", { value: query.get("eventType"), placeholder: "Any type" });
-  const event = input("event", { value: query.get("eventId"), placeholder: "Any event" });
-  const since = input("since", { type: "datetime-local", value: toLocalInput(query.get("since")) });
-  const until = input("until", { type: "datetime-local", value: toLocalInput(query.get("until")) });
-  const apply = () => {
-    const href = page.link("deliveries", {
-      state: state.value,
-      subscriptionId: endpoint.value,
-      eventType: type.value.trim(),
-      eventId: event.value.trim(),
-      since: fromLocalInput(since.value),
-      until: fromLocalInput(until.value),
+function filters(page, endpoints) {
+  const { draft } = page.place;
+  const names = new Map([["", "All endpoints"]]);
+  for (const endpoint of endpoints) names.set(endpoint.id, endpointName(endpoint));
+  if (draft.subscriptionId && !names.has(draft.subscriptionId)) names.set(draft.subscriptionId, draft.subscriptionId);
+  const { text, choice } = fieldsOf(draft);
+  const address = () =>
+    page.link("deliveries", {
+      state: draft.state,
+      subscriptionId: draft.subscriptionId,
+      eventType: draft.eventType?.trim(),
+      eventId: draft.eventId?.trim(),
+      since: fromLocalInput(draft.since),
+      until: fromLocalInput(draft.until),
     });
-    if (href === location.hash) page.refresh();
-    else location.assign(href);
+  const onClick = () => {
+    draft.hasMore = !draft.hasMore;
+    redraw();
   };
-  const hasMore = Boolean(event.value || since.value || until.value);
-  const more = el(
-    "div",
-    { class: "filter-row", hidden: !hasMore },
-    field("Event ID", event),
-    field("From", since),
-    field("Until", until),
-  );
-  const toggle = el("button", { type: "button", class: "button", "aria-expanded": String(hasMore) }, "More");
-  toggle.addEventListener("click", () => {
-    toggle.ariaExpanded = String(!more.toggleAttribute("hidden"));
-  });
-  return form(
-    { class: "filters", "aria-label": "Filters" },
-    apply,
-    el(
-      "div",
-      {},
+  return filterForm(
+    page,
+    address,
+    [
       el(
         "div",
         { class: "filter-row" },
-        field("Status", state),
-        field("Endpoint", endpoint),
-        field("Event type", type),
+        choice("state", "Status", STATUSES),
+        choice("subscriptionId", "Endpoint", [...names]),
+        text("eventType", "Event type", { placeholder: "Any type" }),
       ),
-      more,
-    ),
-    el("div", { class: "actions" }, toggle, el("button", { id: "apply", class: "button" }, "Apply filters")),
+      el(
+        "div",
+        { class: "filter-row", hidden: !draft.hasMore },
+        text("eventId", "Event ID", { placeholder: "Any event" }),
+        text("since", "From", { type: "datetime-local" }),
+        text("until", "Until", { type: "datetime-local" }),
+      ),
+    ],
+    el("button", { type: "button", class: "button", "aria-expanded": String(draft.hasMore), onClick }, "More"),
   );
 }
 
 /**
- * The API bounds the work of a call, so a rare match may lie beyond several empty pages.
  * @param {Page} page
- * @param {Parameters} parameters
- * @returns {Promise<List<Delivery>>}
+ * @param {Parameters} given
+ * @param {List<unknown>} list
  */
-async function search(page, parameters, callsLeft = 8) {
-  const list = await get(`${page.root}/deliveries`, { ...parameters, limit: 25 });
-  const goesOn = list.data.length === 0 && list.nextCursor && callsLeft > 1;
-  return goesOn ? search(page, { ...parameters, cursor: list.nextCursor }, callsLeft - 1) : list;
+function nothing(page, given, { nextCursor }) {
+  if (!nextCursor && !cursorOf(page) && !Object.values(given).some(Boolean)) {
+    return placeholder(
+      "arrow",
+      el("h2", {}, "No deliveries yet"),
+      "Each event sent to an endpoint will be listed here.",
+    );
+  }
+  const clear = el("a", { class: "button", href: page.link("deliveries") }, "Clear filters");
+  if (given.eventId) {
+    const advice = isId(String(given.eventId))
+      ? "It may be another workspace's, or so old that it is no longer kept."
+      : "An event ID has 36 characters, as in a request's webhook-id header.";
+    return placeholder("search", el("h2", {}, "No event has this ID"), advice, clear);
+  }
+  const advice = nextCursor ? "Not all have been searched yet. Choose Older to go on." : "Try a wider filter.";
+  return placeholder(
+    "search",
+    el("h2", {}, nextCursor ? "No matches on this page" : "No deliveries match"),
+    advice,
+    clear,
+  );
 }
 
 /**
@@ -116,36 +96,49 @@ async function search(page, parameters, callsLeft = 8) {
  * @returns {Promise<Screen>}
  */
 export async function deliveriesView(page) {
-  const filters = Object.fromEntries(FILTERS.map((name) => [name, page.query.get(name)]));
-  const cursor = page.query.get("cursor");
-  let advice = "Try a wider filter.";
-  /** @type {[List<Delivery>, List<Subscription>]} */
-  const [list, endpoints] = await Promise.all([
-    search(page, { ...filters, cursor }).catch((error) => {
-      // A refused filter leaves the form in place, so that it can be corrected.
-      if (!(error instanceof ApiError && [400, 422].includes(error.status))) throw error;
-      advice = messageOf(error);
-      return { data: [], nextCursor: null };
-    }),
+  const given = filtersOf(page, ["state", "subscriptionId", "eventType", "eventId", "since", "until"]);
+  const { state, eventId } = given;
+  const path = `${page.root}/deliveries`;
+  const failing = { ...given, state: null, failing: "true" };
+  const isValid = !eventId || isId(String(eventId));
+  const none = { data: [], nextCursor: null, showNew: null };
+  /** @type {[Awaited<ReturnType<history>>, List<Subscription>, List<unknown>]} */
+  const [list, endpoints, retrying] = await Promise.all([
+    isValid ? history(page, path, state === "failing" ? failing : given) : none,
     get(`${page.root}/subscriptions`, { limit: 250 }),
+    isValid && state === "failed" ? get(path, { ...failing, limit: 1 }) : none,
   ]);
-  const urls = new Map(endpoints.data.map(({ id, url }) => [id, url]));
-  const nameEndpoint = (/** @type {string} */ id) => urls.get(id) ?? (endpoints.nextCursor ? id : "Deleted endpoint");
-  const clear = el("a", { class: "button", href: page.link("deliveries") }, "Clear filters");
-  if (list.nextCursor) advice = "Not all have been searched yet. Choose Older to go on.";
-  const title = cursor || list.nextCursor ? "No matches on this page" : "No deliveries match";
-  const nothing =
-    cursor || list.nextCursor || Object.values(filters).some(Boolean)
-      ? placeholder("search", el("h2", {}, title), advice, clear)
-      : placeholder("arrow", el("h2", {}, "No deliveries yet"), "Each event sent to an endpoint will be listed here.");
+  const isEmpty = list.data.length === 0;
+  /** @type {List<Outcome> | null} */
+  const outcomes = eventId && isValid && isEmpty ? await find(`${page.root}/events/${eventId}/outcomes`) : null;
+
+  const { draft } = page.place;
+  const [since, until] = [given.since, given.until].map((time) => toLocalInput(time ?? null));
+  Object.assign(draft, { ...given, since, until, hasMore: Boolean(eventId || since || until), ...draft });
+  const showFailing = el(
+    "a",
+    { class: "button", href: page.link("deliveries", { ...given, state: "failing" }) },
+    "Show them",
+  );
+  const toEvent = el("a", { href: page.link("event", { id: eventId }) }, "Open the event");
+  const rows = isEmpty ? nothing(page, given, list) : deliveryTable(page, list.data, true);
   return {
     title: "Deliveries",
-    content: [
-      heading("Deliveries", { summary: "Each event sent to each endpoint, newest first." }),
-      filterForm(page, urls),
-      el("div", { class: "card" }, list.data.length > 0 ? deliveryTable(page, list.data, nameEndpoint) : nothing),
-      pager((cursor) => page.link("deliveries", { ...filters, cursor }), cursor, list.nextCursor),
+    afterSeconds: 10,
+    draw: () => [
+      heading("Deliveries", { summary: "Each event sent to each endpoint, newest first.", actions: list.showNew }),
+      filters(page, endpoints.data),
+      retrying.data.length > 0 &&
+        notice(
+          "warn",
+          "Some deliveries are failing now",
+          "They count as failed only once their retries are over.",
+          showFailing,
+        ),
+      outcomes
+        ? card("This event has no such delivery", outcomeTable(page, outcomes.data), toEvent)
+        : el("div", { class: "card" }, rows),
+      pager(page, list),
     ],
-    live: { afterSeconds: 10, data: list },
   };
 }

@@ -1,39 +1,24 @@
 /** @import { Attempt, Delivery, List, Page, Screen, StoredEvent, Subscription } from "../types.js" */
-import { ApiError, get, send } from "../lib/api.js";
-import { button, copyButton, toast } from "../lib/controls.js";
+import { find, get, send } from "../lib/api.js";
+import { button } from "../lib/controls.js";
 import { el, icon } from "../lib/dom.js";
 import { explainAttempt, explainEnding } from "../lib/explain.js";
 import { count, exactTime, milliseconds, relativeTime, secondsUntil } from "../lib/format.js";
-import { card, facts, heading, notice, outcome, pager, placeholder, verbatim } from "../lib/widgets.js";
-import { deliveryBadge } from "./deliveries.js";
-import { canManage } from "./endpoints.js";
-
-/** @type {{ caller: Page["caller"], event: StoredEvent } | undefined} */
-let lastLoaded;
-
-/**
- * An event never changes and can be large, so watching a delivery fetches it once.
- * @param {Page} page
- * @param {string} id
- */
-async function loadEvent({ caller, root }, id) {
-  if (lastLoaded?.caller !== caller || lastLoaded.event.id !== id) {
-    lastLoaded = { caller, event: await get(`${root}/events/${id}`) };
-  }
-  return lastLoaded.event;
-}
-
-/**
- * @param {Page} page
- * @param {string} id
- * @returns {Promise<Subscription | null>} Null once it has been deleted.
- */
-function loadEndpoint(page, id) {
-  return get(`${page.root}/subscriptions/${id}`).catch((error) => {
-    if (error instanceof ApiError && error.status === 404) return null;
-    throw error;
-  });
-}
+import { cursorOf, pager } from "../lib/lists.js";
+import { toast } from "../lib/toast.js";
+import {
+  backLink,
+  card,
+  endpointName,
+  facts,
+  heading,
+  notice,
+  outcome,
+  placeholder,
+  verbatim,
+} from "../lib/widgets.js";
+import { deliveryBadge } from "./delivery-table.js";
+import { loadEvent, payloadCard } from "./event.js";
 
 /**
  * @param {Delivery} delivery
@@ -41,26 +26,44 @@ function loadEndpoint(page, id) {
  */
 function whatComesNext({ state, reason, nextAttemptAt }, endpoint) {
   if (state === "succeeded" || state === "processing") return null;
-  if (reason) return notice(state === "failed" ? "bad" : "neutral", ...explainEnding(reason));
+  if (reason) {
+    const [title, advice] = explainEnding(reason);
+    const obstacle = !endpoint
+      ? "Its endpoint has been deleted."
+      : endpoint.state === "disabled" && "To send it, first enable its endpoint.";
+    return notice(state === "failed" ? "bad" : "neutral", title, obstacle || advice);
+  }
   if (!endpoint || endpoint.state === "disabled") {
     return notice("neutral", "Will not be sent", "Its endpoint is disabled or deleted.");
   }
   if (endpoint.state === "paused") return notice("neutral", "Waiting", "It is sent when its endpoint is resumed.");
-  if (nextAttemptAt && secondsUntil(nextAttemptAt) > 0) {
-    const text = ["It is retried automatically, no earlier than ", exactTime(nextAttemptAt), "."];
-    return notice("warn", ["Next attempt ", relativeTime(nextAttemptAt)], text);
+  if (endpoint.requireVerification && !endpoint.verifiedAt) {
+    return notice("warn", "Held until its endpoint is verified", "Open the endpoint, and choose Verify.");
   }
   if (endpoint.nextProbeAt) {
-    const text = ["The next check of the endpoint is due ", relativeTime(endpoint.nextProbeAt), "."];
-    return notice("warn", "Held until its endpoint answers again", text);
+    const why =
+      "The endpoint has failed many times in a row, so it gets one delivery now and then, until one succeeds.";
+    return notice("warn", "Held until its endpoint answers again", why);
+  }
+  if (endpoint.restingUntil) {
+    return notice("warn", "Held because its endpoint asked for a slower pace", "It goes on by itself.");
+  }
+  if (endpoint.pull)
+    return notice("info", "Waiting to be pulled", "Its consumer gets it when it next asks, once it is due.");
+  if (nextAttemptAt && secondsUntil(nextAttemptAt) > 3) {
+    const text = ["It is tried automatically, no earlier than ", exactTime(nextAttemptAt), "."];
+    return notice("warn", ["Next attempt ", relativeTime(nextAttemptAt)], text);
   }
   return notice("info", "Queued", "It is sent as soon as the endpoint's limits and order allow.");
 }
 
-/** @param {Attempt[]} attempts Newest first. */
-function timeline(attempts) {
+/**
+ * @param {Attempt[]} attempts Newest first.
+ * @param {string | null} currentUrl
+ */
+function timeline(attempts, currentUrl) {
   const items = attempts.map((attempt, index) => {
-    const { number, cycle, startedAt, durationMs, category, status, response, location, resends } = attempt;
+    const { number, cycle, startedAt, durationMs, category, status, response, location, resends, url } = attempt;
     const [, advice] = explainAttempt(category, status);
     const newer = attempts[index - 1];
     const repeatsAdvice = newer?.category === category && newer.status === status;
@@ -69,7 +72,7 @@ function timeline(attempts) {
     const label = cycle > 0 ? `Attempt ${number} · Replay ${cycle}` : `Attempt ${number}`;
     return el(
       "li",
-      {},
+      { key: number },
       el("span", { class: `marker ${tone}` }, icon(symbol)),
       el(
         "div",
@@ -82,6 +85,7 @@ function timeline(attempts) {
           " · ",
           exactTime(startedAt),
           durationMs !== null && ` · ${milliseconds(durationMs)}`,
+          url && url !== currentUrl && ` · To ${url}`,
           resends > 0 && ` · Sent ${resends + 1} times, because the connection closed`,
         ),
         advice && !repeatsAdvice && el("p", {}, advice),
@@ -93,16 +97,30 @@ function timeline(attempts) {
   return el("ol", { class: "timeline" }, items);
 }
 
-/** @param {StoredEvent} event */
-function payloadCard({ payload }) {
-  if (payload === null) {
-    return card(
-      "Payload",
-      placeholder("lock", el("h3", {}, "Hidden from operators"), "Only the workspace can read it."),
-    );
+/**
+ * Only those that the API would accept.
+ * @param {Page} page
+ * @param {Delivery} delivery
+ * @param {Subscription | null} endpoint
+ */
+function actions(page, { id, reason, state, attemptCount, nextAttemptAt }, endpoint) {
+  if (!endpoint || !(page.canManage || page.isOperator)) return null;
+  /** @type {(action: string, message: string) => () => Promise<void>} */
+  const request = (action, message) => async () => {
+    await send("POST", `${page.root}/deliveries/${id}/${action}`);
+    await page.refresh();
+    toast(message);
+  };
+  if (reason) {
+    const mayReplay = endpoint.state !== "disabled" && endpoint.contract !== "hermes";
+    return mayReplay && button("Replay", request("replay", "Queued to be sent again."), { style: "primary" });
   }
-  const box = verbatim("Payload", payload);
-  return card("Payload", box, copyButton(box));
+  const isWaiting = state === "pending" && nextAttemptAt && (attemptCount > 0 || endpoint.nextProbeAt);
+  const mayRetry = isWaiting && endpoint.contract === "standard";
+  return [
+    button("Cancel delivery", request("cancel", "Cancellation requested.")),
+    mayRetry && button("Retry now", request("retry", "It is being tried now."), { style: "primary" }),
+  ];
 }
 
 /**
@@ -110,59 +128,52 @@ function payloadCard({ payload }) {
  * @returns {Promise<Screen>}
  */
 export async function deliveryView(page) {
-  const id = page.query.get("id") ?? "";
-  const cursor = page.query.get("cursor");
-  const path = `${page.root}/deliveries/${encodeURIComponent(id)}`;
+  const path = `${page.root}/deliveries/${encodeURIComponent(page.query.get("id") ?? "")}`;
   /** @type {Delivery} */
   const delivery = await get(path);
+  const { eventId, subscription, subscriptionId, nextAttemptAt } = delivery;
   /** @type {[List<Attempt>, StoredEvent, Subscription | null]} */
   const [attempts, event, endpoint] = await Promise.all([
-    get(`${path}/attempts`, { cursor }),
-    loadEvent(page, delivery.eventId),
-    loadEndpoint(page, delivery.subscriptionId),
+    get(`${path}/attempts`, { cursor: cursorOf(page) }),
+    loadEvent(page, eventId),
+    find(`${page.root}/subscriptions/${subscriptionId}`),
   ]);
-  /** @type {(action: string, message: string) => () => Promise<void>} */
-  const request = (action, message) => async () => {
-    await send("POST", `${path}/${action}`);
-    await page.refresh();
-    toast(message);
-  };
-  const isFinished = delivery.reason !== null;
-  const action = isFinished
-    ? endpoint && button("Replay", request("replay", "Queued to be sent again."), { id: "replay", style: "primary" })
-    : button("Cancel delivery", request("cancel", "Cancellation requested."), { id: "cancel" });
-  const target = endpoint && el("a", { id: "target", href: page.link("endpoint", { id: endpoint.id }) }, endpoint.url);
-  const history = [
-    attempts.data.length > 0
-      ? timeline(attempts.data)
-      : placeholder("clock", el("h3", {}, "No attempts yet"), "Each attempt will be listed here with its result."),
-    pager((cursor) => page.link("delivery", { id, cursor }), cursor, attempts.nextCursor),
-  ];
+  const name = endpointName(subscription);
+  const target = endpoint ? el("a", { id: "target", href: page.link("endpoint", { id: subscriptionId }) }, name) : name;
+  const none = placeholder(
+    "clock",
+    el("h3", {}, "No attempts yet"),
+    "Each attempt will be listed here with its result.",
+  );
   const details = facts([
     ["Published", exactTime(delivery.createdAt)],
-    ["Event ID", el("code", {}, delivery.eventId)],
+    ["Event ID", el("a", { id: "event", href: page.link("event", { id: eventId }) }, el("code", {}, eventId))],
     ["Delivery ID", el("code", {}, delivery.id)],
     ["Ordering key", event.orderingKey && el("code", {}, event.orderingKey)],
     ["Replayed", delivery.replayCount > 0 && count(delivery.replayCount, "time")],
+    ["Template", endpoint?.template && "The endpoint's template makes the body from this payload."],
   ]);
-  const isDueSoon = !isFinished && (!delivery.nextAttemptAt || secondsUntil(delivery.nextAttemptAt) < 15);
+  const isDueSoon = !delivery.reason && (!nextAttemptAt || secondsUntil(nextAttemptAt) < 15);
   return {
     title: "Delivery",
-    content: [
+    afterSeconds: isDueSoon ? 2 : 15,
+    draw: () => [
       heading(delivery.eventType, {
-        back: ["Deliveries", page.link("deliveries")],
+        back: backLink(page, "Deliveries", "deliveries"),
         badge: deliveryBadge(delivery),
-        summary: ["To ", target ?? "a deleted endpoint"],
-        actions: (canManage(page) || page.caller.kind === "operator") && action,
+        summary: ["To ", target],
+        actions: actions(page, delivery, endpoint),
       }),
       whatComesNext(delivery, endpoint),
       el(
         "div",
         { class: "columns" },
-        card("Attempts", history),
+        card("Attempts", [
+          attempts.data.length > 0 ? timeline(attempts.data, subscription.url) : none,
+          pager(page, attempts),
+        ]),
         el("div", { class: "stack" }, payloadCard(event), card("Details", details)),
       ),
     ],
-    live: { afterSeconds: isDueSoon ? 2 : 15, data: [delivery, attempts, endpoint] },
   };
 }

@@ -1,20 +1,17 @@
 /** @import { List, Page, Screen, Subscription } from "../types.js" */
+import { addEndpoint } from "../dialogs/endpoint-form.js";
 import { get } from "../lib/api.js";
 import { button } from "../lib/controls.js";
 import { el } from "../lib/dom.js";
 import { relativeTime } from "../lib/format.js";
-import { badge, heading, pager, placeholder, rowLink, table } from "../lib/widgets.js";
-import { addEndpoint } from "./endpoint-actions.js";
+import { cursorOf, pager } from "../lib/lists.js";
+import { badge, endpointName, heading, placeholder, rowLink, table } from "../lib/widgets.js";
 
-/** @param {Page} page */
-export function canManage({ caller }) {
-  return caller.kind === "workspace" && caller.access === "manage";
-}
-
-/** @param {Pick<Subscription, "state" | "failingSince">} endpoint */
-export function endpointBadge({ state, failingSince }) {
+/** @param {Pick<Subscription, "state" | "failingSince"> & Partial<Subscription>} endpoint */
+export function endpointBadge({ state, failingSince, requireVerification, verifiedAt }) {
   if (state === "disabled") return badge("bad", "Disabled");
   if (state === "paused") return badge("neutral", "Paused");
+  if (requireVerification && !verifiedAt) return badge("warn", "Not verified");
   return failingSince ? badge("warn", "Failing") : badge("good", "Active");
 }
 
@@ -34,34 +31,34 @@ export function eventTypeChips({ eventTypes }, most = Number.POSITIVE_INFINITY) 
  * @returns {Promise<Screen>}
  */
 export async function endpointsView(page) {
-  const cursor = page.query.get("cursor");
   /** @type {List<Subscription>} */
-  const list = await get(`${page.root}/subscriptions`, { cursor });
+  const list = await get(`${page.root}/subscriptions`, { cursor: cursorOf(page) });
   const isEmpty = list.data.length === 0;
-  const add =
-    canManage(page) && button("Add endpoint", () => addEndpoint(page), { id: "add", style: "primary", symbol: "plus" });
-  const advice = add
+  const add = () =>
+    page.canManage && button("Add endpoint", () => addEndpoint(page), { id: "add", style: "primary", symbol: "plus" });
+  const advice = page.canManage
     ? "Add the URL of your server, and each event will be sent to it as a signed POST request."
     : "Endpoints appear here once someone who manages this workspace adds one.";
-  const body = isEmpty
-    ? placeholder("arrow", el("h2", {}, "No endpoints yet"), advice, add)
-    : table(list.data, [
-        [
-          "Endpoint",
-          ({ id, url, description }) => rowLink(id, page.link("endpoint", { id }), url, description),
-          "main",
-        ],
-        ["Events", (endpoint) => eventTypeChips(endpoint, 2), "wide-only"],
-        ["Status", endpointBadge],
-        ["Added", (endpoint) => relativeTime(endpoint.createdAt), "wide-only end muted"],
-      ]);
+  /** @param {Subscription} row */
+  const name = (row) =>
+    rowLink(row.id, page.link("endpoint", { id: row.id }), endpointName(row), row.description && (row.url ?? "Pulled"));
+  const rows = table(list.data, (row) => row.id, [
+    ["Endpoint", name, "main"],
+    ["Events", (endpoint) => eventTypeChips(endpoint, 2), "wide-only"],
+    ["Status", endpointBadge],
+    ["Added", (endpoint) => relativeTime(endpoint.createdAt), "wide-only end muted"],
+  ]);
   return {
     title: "Endpoints",
-    content: [
-      heading("Endpoints", { summary: "The URLs that receive events.", actions: !isEmpty && add }),
-      el("div", { class: "card" }, body),
-      pager((cursor) => page.link("endpoints", { cursor }), cursor, list.nextCursor),
+    afterSeconds: 15,
+    draw: () => [
+      heading("Endpoints", { summary: "The URLs that receive events.", actions: !isEmpty && add() }),
+      el(
+        "div",
+        { class: "card" },
+        isEmpty ? placeholder("arrow", el("h2", {}, "No endpoints yet"), advice, add()) : rows,
+      ),
+      pager(page, list),
     ],
-    live: { afterSeconds: 15, data: list },
   };
 }

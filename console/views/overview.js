@@ -1,9 +1,9 @@
-/** @import { Child, FailingEndpoint, Overview, Page, Period, Screen } from "../types.js" */
+/** @import { FailingEndpoint, Overview, Page, Period, Screen } from "../types.js" */
 import { get } from "../lib/api.js";
 import { barChart } from "../lib/chart.js";
 import { el } from "../lib/dom.js";
-import { count, milliseconds, number, relativeTime, roughSpan, secondsUntil } from "../lib/format.js";
-import { card, heading, notice, outcome, placeholder, rowLink, table } from "../lib/widgets.js";
+import { count, milliseconds, number, percent, relativeTime, roughSpan } from "../lib/format.js";
+import { card, endpointName, figure, heading, notice, outcome, placeholder, rowLink, table } from "../lib/widgets.js";
 import { endpointBadge } from "./endpoints.js";
 
 const RANGES = new Map([
@@ -14,22 +14,12 @@ const RANGES = new Map([
 // The scheduler's slowest usual tick is a minute.
 const SILENT_SECONDS = 120;
 
-/**
- * @param {string} label
- * @param {Child} value
- * @param {string} detail
- */
-function figure(label, value, detail) {
-  const parts = [el("dt", {}, label), el("dd", { class: "value" }, value), el("dd", { class: "hint" }, detail)];
-  return el("div", { class: "card" }, parts);
-}
-
 /** @param {Overview} overview */
 function figures({ backlog, lastRun, series }) {
   const succeeded = series.reduce((sum, period) => sum + period.succeeded, 0);
   const failed = series.reduce((sum, period) => sum + period.failed, 0);
   const attempts = succeeded + failed;
-  const share = (failed / attempts).toLocaleString(undefined, { style: "percent", maximumSignificantDigits: 2 });
+  const share = percent(failed / attempts);
   const age = backlog.due > 0 ? `Oldest ${roughSpan(backlog.oldestDueSeconds ?? 0)}` : "Nothing due";
   const others = Object.entries({
     waiting: backlog.waiting,
@@ -50,9 +40,22 @@ function figures({ backlog, lastRun, series }) {
 }
 
 /** @param {Overview} overview */
-function runWarning({ fault, lastRun }) {
+function blockedWarning({ worstEndpoints }) {
+  const blocked = worstEndpoints.filter(({ lastCategory }) => lastCategory === "missing_configuration");
+  const advice = [
+    "Their last attempts never left. Check that ",
+    el("code", {}, "allowed_host"),
+    " admits their origins, and that ",
+    el("code", {}, "sealing_key"),
+    " opens their secrets.",
+  ];
+  return blocked.length > 0 && notice("bad", "Our own settings have blocked sending to some endpoints", advice);
+}
+
+/** @param {Overview} overview */
+function runWarning({ at, fault, lastRun }) {
   if (fault) return notice("bad", "Deliveries are not being sent", fault.message);
-  if (lastRun && secondsUntil(lastRun.seenAt) > -SILENT_SECONDS) return null;
+  if (lastRun && Date.parse(at) - Date.parse(lastRun.seenAt) < SILENT_SECONDS * 1000) return null;
   const advice = [
     "Deliveries wait until one does. Start ",
     el("code", {}, "hookspin wake"),
@@ -92,7 +95,7 @@ function charts(series, hours) {
     describe: latency,
   });
   const keys = [el("span", { class: "delivered" }, "Delivered"), el("span", { class: "failed" }, "Failed")];
-  const figuresTable = table(series.toReversed(), [
+  const figuresTable = table(series.toReversed(), (period) => period.at, [
     ["From", formatTime],
     ["Delivered", (period) => number(period.succeeded), "end"],
     ["Failed", (period) => number(period.failed), "end"],
@@ -117,17 +120,20 @@ function charts(series, hours) {
  */
 function worstEndpoints(page, endpoints) {
   if (endpoints.length === 0) {
-    return placeholder("check", el("h3", {}, "No endpoint is failing"), "Those that fail will be listed here.");
+    return placeholder(
+      "check",
+      el("h3", {}, "No attempt failed in this period"),
+      "Those that fail will be listed here.",
+    );
   }
   /** @param {FailingEndpoint} endpoint */
-  const name = ({ subscriptionId: id, workspaceId: workspace, origin }) =>
-    rowLink(id, page.link("endpoint", { workspace, id }), origin, workspace);
-  return table(endpoints, [
+  const name = ({ subscriptionId: id, workspaceId: workspace, origin: url, description }) =>
+    rowLink(id, page.link("endpoint", { workspace, id }), endpointName({ url, description }), workspace);
+  return table(endpoints, (row) => row.subscriptionId, [
     ["Endpoint", name, "main"],
-    ["Status", endpointBadge],
-    ["Last result", (row) => outcome(row.lastCategory, row.lastStatus), "wide-only"],
-    ["Failures", (row) => number(row.failures), "end"],
-    ["Began", (row) => relativeTime(row.failingSince), "wide-only end muted"],
+    ["Status", endpointBadge, "wide-only"],
+    ["Last failure", (row) => outcome(row.lastCategory, row.lastStatus), "wide-only"],
+    ["Failed attempts", (row) => number(row.failuresInPeriod), "end"],
   ]);
 }
 
@@ -143,19 +149,19 @@ export async function overviewView(page) {
     const href = page.link("overview", { hours: value });
     return el("a", { id: `hours-${value}`, href, "aria-current": value === hours && "true" }, label);
   });
-  const warning = runWarning(overview);
   return {
     title: "Overview",
-    content: [
+    afterSeconds: 10,
+    draw: () => [
       heading("Overview", {
         summary: "All workspaces.",
         actions: el("nav", { class: "segments", "aria-label": "Period" }, ranges),
       }),
-      warning,
+      runWarning(overview),
+      blockedWarning(overview),
       figures(overview),
       charts(overview.series, Number(hours)),
       card("Worst endpoints", worstEndpoints(page, overview.worstEndpoints)),
     ],
-    live: { afterSeconds: 10, data: [overview, warning !== null] },
   };
 }

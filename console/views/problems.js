@@ -1,19 +1,24 @@
 /** @import { Child, Page, Screen } from "../types.js" */
 /** @import { Icon } from "../lib/dom.js" */
-import { ApiError, messageOf } from "../lib/api.js";
+import { ApiError } from "../lib/api.js";
 import { button } from "../lib/controls.js";
 import { el } from "../lib/dom.js";
 import { placeholder } from "../lib/widgets.js";
+import { messageOf } from "../lib/wording.js";
 
 /**
  * @param {Icon} symbol
  * @param {string} title
  * @param {Child} text
- * @param {Child} [action]
+ * @param {() => Child} [action]
  * @returns {Screen}
  */
 function screen(symbol, title, text, action) {
-  return { title, content: placeholder(symbol, el("h1", { tabindex: -1 }, title), text, action) };
+  return {
+    title,
+    isFailure: true,
+    draw: () => placeholder(symbol, el("h1", { tabindex: -1 }, title), text, action?.()),
+  };
 }
 
 /** @param {Page} [page] */
@@ -41,10 +46,9 @@ export function failureScreen(error, page, retry) {
   const status = error instanceof ApiError ? error.status : 0;
   if (status === 401) return screen("lock", "This link has expired or is not valid", howToGetALink(page));
   if (status >= 400 && status < 500) {
-    const start = el("a", { class: "button", href: "#" }, "Back to the start");
+    const start = () => el("a", { class: "button", href: "#" }, "Back to the start");
     return screen("search", status === 404 ? "Not found" : "This cannot be shown", messageOf(error), start);
   }
-  const again = button("Try again", retry, { id: "retry", style: "primary" });
-  const live = { afterSeconds: 10, data: messageOf(error) };
-  return { ...screen("alert", "This page could not be loaded", messageOf(error), again), live };
+  const again = () => button("Try again", retry, { id: "retry", style: "primary" });
+  return { ...screen("alert", "This page could not be loaded", messageOf(error), again), afterSeconds: 10 };
 }

@@ -3,8 +3,10 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant, SystemTime};
 
+use hookspin_api::retry_after;
+
 use super::endpoint::Endpoint;
-use super::{pace, retry_after};
+use super::pace;
 use crate::destination::Exemptions;
 use crate::host::outbound::{self, Fault, Finished, InFlight, Response};
 use crate::ledger::Ledger;
@@ -43,8 +45,8 @@ pub struct Sender<'a> {
 
 pub struct Challenge {
     pub text: String,
-    /// `None` until an answer has the header.
-    pub is_met: Option<bool>,
+    /// What was wrong with a 2xx.
+    pub fault: Option<&'static str>,
 }
 
 struct Attempt {
@@ -230,10 +232,17 @@ impl<'a> Sender<'a> {
         outcome.elapsed = (at - attempt.started).min(attempt.budget);
         outcome.resends = attempt.resends;
         if let Ok(response) = reply {
-            if let Some((challenge, given)) =
-                self.challenge.as_mut().zip(response.challenge_response)
-            {
-                challenge.is_met = Some(attempt.endpoint.signer.accepts(&challenge.text, &given));
+            if let Some(challenge) = self.challenge.as_mut().filter(|_| response.status < 300) {
+                challenge.fault = match &response.challenge_response {
+                    Some(given) if attempt.endpoint.signer.accepts(&challenge.text, given) => None,
+                    Some(_) => {
+                        Some("webhook-challenge-response is wrong: check the receiver's secret")
+                    }
+                    None => Some("the answer has no webhook-challenge-response header"),
+                };
+                if challenge.fault.is_some() {
+                    outcome.result = Err(Failure::ProtocolError);
+                }
             }
             outcome.retry_after_seconds = response
                 .retry_after

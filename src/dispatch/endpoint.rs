@@ -59,7 +59,12 @@ impl Endpoint {
         timestamp: u64,
     ) -> Result<(Vec<Header>, Cow<'a, str>), String> {
         let event_type = request.event_type.as_deref();
-        let body = match &self.template {
+        // A template is written for the application's events, and would fail on a challenge.
+        let body = match self
+            .template
+            .as_ref()
+            .filter(|_| event_type != Some("hookspin.verification"))
+        {
             None => Cow::Borrowed(payload),
             Some(template) => Cow::Owned(template.as_ref()?.render(&Event {
                 id: &request.event_ids,

@@ -10,7 +10,6 @@ mod egress;
 mod endpoint;
 mod pace;
 mod pull;
-mod retry_after;
 mod run;
 mod test_event;
 

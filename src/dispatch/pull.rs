@@ -1,24 +1,47 @@
 //! Hands a consumer the requests that a run would have sent.
 
+use std::time::{Duration, Instant};
+
 use hookspin_api::PulledDelivery;
 
 use super::{attempt::template_failure, endpoint::Endpoint};
-use crate::ledger::work::Outcome;
+use crate::ledger::work::{Outcome, Request};
 use crate::ledger::{Ledger, LedgerError, pull::Credential};
 use crate::secrets::Keyring;
 use crate::{config, host};
 
+const MOST_ROUNDS: usize = 20;
+
+/// An empty answer tells a consumer to wait, so it looks again while all that it finds fails its template.
 pub fn pull(
     ledger: &Ledger,
     credential: &Credential,
     how_many: u16,
 ) -> Result<Vec<PulledDelivery>, LedgerError> {
-    let (keyring, exemptions) = (Keyring::load()?, config::exemptions()?);
-    let mut requests = ledger.pull(credential, how_many)?;
-    let Some(first) = requests.first() else {
-        return Ok(Vec::new());
-    };
-    let endpoint = Endpoint::of(&first.lease.claim, &keyring, &exemptions);
+    let started = Instant::now();
+    for _ in 0..MOST_ROUNDS {
+        let requests = ledger.pull(credential, how_many)?;
+        if requests.is_empty() {
+            break;
+        }
+        let deliveries = prepare(ledger, requests)?;
+        if !deliveries.is_empty() || started.elapsed() > Duration::from_millis(250) {
+            return Ok(deliveries);
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// The requests are those of one claim.
+fn prepare(
+    ledger: &Ledger,
+    mut requests: Vec<Request>,
+) -> Result<Vec<PulledDelivery>, LedgerError> {
+    let endpoint = Endpoint::of(
+        &requests[0].lease.claim,
+        &Keyring::load()?,
+        &config::exemptions()?,
+    );
     while ledger.load_bodies(&mut requests)? < requests.len() {}
 
     let timestamp = host::now().timestamp().unsigned_abs();

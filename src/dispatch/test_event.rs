@@ -11,8 +11,8 @@ use crate::{config, host};
 pub struct Sent {
     pub delivery_id: String,
     pub url: String,
-    /// `None` if the answer had no response to a challenge.
-    pub meets_challenge: Option<bool>,
+    /// What was wrong with the answer to a challenge.
+    pub fault: Option<&'static str>,
 }
 
 pub fn send_test_event(
@@ -26,7 +26,7 @@ pub fn send_test_event(
     let mut sender = sender(ledger, host::started() + config::limits()?.run_time)?;
     sender.challenge = matches!(test, Test::Challenge).then(|| Challenge {
         text: hex::encode(host::random::<32>()),
-        is_met: None,
+        fault: None,
     });
     let request = ledger.lease_test_event(workspace_id, subscription_id, test)?;
     let delivery_id = request.lease.delivery_id.clone();
@@ -39,6 +39,6 @@ pub fn send_test_event(
     Ok(Sent {
         delivery_id,
         url,
-        meets_challenge: sender.challenge.and_then(|challenge| challenge.is_met),
+        fault: sender.challenge.and_then(|challenge| challenge.fault),
     })
 }

@@ -3,13 +3,24 @@
 use chrono::{DateTime, Utc};
 use hookspin_api::{
     Attempt, AttemptFilter, AuditEntry, AuditFilter, Delivery, DeliveryFilter, EventFilter,
-    EventOutcome, EventSummary, Page, StoredEvent, Workspace, WorkspaceFilter,
+    EventOutcome, EventSummary, Found, Page, Statistics, StoredEvent, Workspace, WorkspaceFilter,
 };
 use uuid::Uuid;
 
 use super::{Label, Ledger, LedgerError, Scope, arguments};
 
 impl Ledger {
+    pub fn search(&self, text: &str, cursor: Option<String>) -> Result<Page<Found>, LedgerError> {
+        self.call(
+            "search",
+            arguments![key => text, id => text.parse::<Uuid>().ok(), cursor => cursor],
+        )
+    }
+
+    pub fn get_statistics(&self, scope: Scope, id: Uuid) -> Result<Statistics, LedgerError> {
+        self.call("get_statistics", scope.reading(arguments![id => id]))
+    }
+
     pub fn list_workspaces(
         &self,
         filter: WorkspaceFilter,

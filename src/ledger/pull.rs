@@ -20,6 +20,7 @@ pub struct Report {
     pub delivery_ids: [Uuid; 1],
     pub durations_ms: [Option<u16>; 1],
     pub status: Option<u16>,
+    pub retry_after_seconds: Option<u32>,
     pub failure: Option<Failure>,
 }
 

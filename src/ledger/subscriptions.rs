@@ -206,6 +206,10 @@ impl Ledger {
         self.call("signing_secrets", arguments![id => id])
     }
 
+    pub fn sealed_headers(&self, scope: Scope, id: Uuid) -> Result<Option<String>, LedgerError> {
+        self.call("sealed_headers", scope.reading(arguments![id => id]))
+    }
+
     pub fn end_old_secrets(&self, scope: Scope, id: Uuid) -> Result<(), LedgerError> {
         self.call("end_old_secrets", scope.acting(arguments![id => id]))
     }

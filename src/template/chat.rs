@@ -46,7 +46,7 @@ fn add_lines(
         // A chat refuses a message with no text.
         Some(text) if text.trim_ascii_start().is_empty() => "\"\"".into(),
         Some(text) => shortened(text, LONGEST_LINE),
-        None => shortened(&super::output::text_of(value)?, LONGEST_LINE),
+        None => shortened(&super::output::json_of(value)?, LONGEST_LINE),
     };
     let colon = if path.is_empty() { "" } else { ": " };
     // A value must not pass for a field of its own.

@@ -2,13 +2,16 @@
 //! run that serves everyone, so time, memory, stack and output are all bounded.
 
 mod chat;
-mod nesting;
+mod filters;
+mod guard;
 mod output;
 mod payload;
 
+use std::time::Duration;
+
 use chrono::{DateTime, SecondsFormat};
 use hookspin_api::limits::LONGEST_TEMPLATE;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, Value, context};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, context};
 use serde::de::IgnoredAny;
 use uuid::Uuid;
 
@@ -22,6 +25,8 @@ const NAME: &str = "template";
 /// One fuel is a step, or 64 bytes that are made or read. A larger payload brings more.
 const FUEL: u64 = 10_000;
 const PAYLOAD_BYTES_PER_FUEL: u64 = 16;
+const TIME: Duration = Duration::from_millis(20);
+const TIME_PER_BYTE: Duration = Duration::from_nanos(60);
 /// How much longer than the payload a body may be, which a run's slots have room for.
 const MOST_ADDED_BYTES: usize = 64 * 1024;
 
@@ -48,30 +53,39 @@ impl Template {
         if source.len() > LONGEST_TEMPLATE {
             return Err(format!("it is over {LONGEST_TEMPLATE} bytes"));
         }
-        if !source.contains(['{', '[', '"']) {
+        if !source.trim_start().starts_with(['{', '[', '"']) {
             return Err(
                 "it must give a JSON object or array, or be slack, discord or teams".into(),
             );
         }
-        nesting::check(source)?;
-
         let mut engine = Environment::new();
         engine.set_auto_escape_callback(|_| AutoEscape::None);
-        engine.set_formatter(output::write_value);
-        engine.set_recursion_limit(nesting::DEEPEST * 2);
-        // A namespace outlives a loop's turn, so it could nest values without end.
-        engine.remove_global("namespace");
-        engine.remove_global("debug");
-        // Every value is written as JSON already.
-        for habit in ["tojson", "safe"] {
-            engine.add_filter(habit, |value: Value| value);
-        }
-        engine.add_filter("outline", chat::outline);
-        engine.add_filter("slack", chat::escape_for_slack);
-        engine.add_filter("markdown", chat::escape_markdown);
+        filters::add_to(&mut engine);
         engine
-            .add_template_owned(NAME, source.to_owned())
+            .add_template_owned(NAME, guard::guarded(source, &filters::NAMES)?)
             .map_err(describe)?;
+        let names = engine
+            .get_template(NAME)
+            .map_err(describe)?
+            .undeclared_variables(false);
+        let known = [
+            "payload",
+            "type",
+            "id",
+            "timestamp",
+            "range",
+            "loop",
+            "in_time",
+        ];
+        if let Some(name) = names
+            .iter()
+            .filter(|name| !known.contains(&name.as_str()))
+            .min()
+        {
+            return Err(format!(
+                "there is no {name}; a template has payload, type, id and timestamp"
+            ));
+        }
         Ok(Self(engine))
     }
 
@@ -80,6 +94,7 @@ impl Template {
         engine.set_fuel(Some(
             FUEL + event.payload.len() as u64 / PAYLOAD_BYTES_PER_FUEL,
         ));
+        filters::start_timer(TIME + TIME_PER_BYTE * event.payload.len() as u32);
         let payload = payload::Payload::new(event.payload);
         let variables = context! {
             id => event.id,
@@ -110,6 +125,9 @@ fn published_at(event_id: &str) -> Option<String> {
 fn describe(error: Error) -> String {
     let what = match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => "it does more work than a template may".to_owned(),
+        (ErrorKind::UndefinedError, None) => {
+            "undefined value: it names a field of one that is missing".to_owned()
+        }
         (kind, Some(detail)) => format!("{kind}: {detail}"),
         (kind, None) => kind.to_string(),
     };

@@ -1,13 +1,14 @@
 //! Writing values so that none can change the body's structure.
 
 use std::cell::Cell;
+use std::fmt::Write;
 use std::io;
 
 use minijinja::value::ValueKind;
-use minijinja::{Error, ErrorKind, Output, State, Value};
+use minijinja::{Error, Value};
 use serde_json::json;
 
-use super::{nesting, payload::Part};
+use super::{filters::invalid, guard, payload::Part};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
@@ -17,7 +18,7 @@ enum Place {
 }
 
 thread_local! {
-    /// Where the body has got to. The engine's formatter cannot see the writer.
+    /// Where the body has got to. A filter cannot see the writer.
     static PLACE: Cell<Place> = const { Cell::new(Place::BetweenValues) };
 }
 
@@ -73,54 +74,39 @@ impl io::Write for Body {
     }
 }
 
-/// Between values it writes JSON. Inside a string it writes text, escaped.
-pub fn write_value(out: &mut Output, _: &mut State, value: &Value) -> Result<(), Error> {
+/// Between values it is JSON. Inside a string it is text, escaped.
+pub fn written(value: &Value) -> Result<String, Error> {
     match PLACE.get() {
-        Place::BetweenValues => write_json(out, value, 0),
-        Place::AfterBackslash => Err(Error::new(
-            ErrorKind::InvalidOperation,
-            "a value cannot follow a backslash",
-        )),
-        Place::InString if value.is_undefined() || value.is_none() => Ok(()),
+        Place::BetweenValues => json_of(value),
+        Place::AfterBackslash => Err(invalid("a value cannot follow a backslash")),
         Place::InString => {
             let quoted = json!(text_of(value)?).to_string();
-            Ok(out.write_str(&quoted[1..quoted.len() - 1])?)
+            Ok(quoted[1..quoted.len() - 1].to_owned())
         }
     }
 }
 
-/// A string as it is, and anything else as JSON.
+/// A string as it is, nothing for null, and anything else as JSON.
 pub fn text_of(value: &Value) -> Result<String, Error> {
-    let mut text = Capped(String::new());
     match value.as_str() {
-        Some(string) => return Ok(string.to_owned()),
-        None => write_json(&mut text, value, 0)?,
-    }
-    Ok(text.0)
-}
-
-/// Text that the engine does not see being written, and so does not charge for.
-struct Capped(String);
-
-impl std::fmt::Write for Capped {
-    fn write_str(&mut self, text: &str) -> std::fmt::Result {
-        if self.0.len() + text.len() > hookspin_api::limits::LARGEST_PAYLOAD {
-            return Err(std::fmt::Error);
-        }
-        self.0.push_str(text);
-        Ok(())
+        Some(string) => Ok(string.to_owned()),
+        None if value.is_undefined() || value.is_none() => Ok(String::new()),
+        None => json_of(value),
     }
 }
 
-fn write_json(out: &mut impl std::fmt::Write, value: &Value, depth: usize) -> Result<(), Error> {
+pub fn json_of(value: &Value) -> Result<String, Error> {
+    let mut json = String::new();
+    write_json(&mut json, value, 0)?;
+    Ok(json)
+}
+
+fn write_json(out: &mut String, value: &Value, depth: usize) -> Result<(), Error> {
     if let Some(part) = value.downcast_object_ref::<Part>() {
         return Ok(out.write_str(part.text())?);
     }
-    if depth > nesting::DEEPEST {
-        return Err(Error::new(
-            ErrorKind::InvalidOperation,
-            "a value nests too deep",
-        ));
+    if depth > guard::DEEPEST {
+        return Err(invalid("a value nests too deep"));
     }
     match value.kind() {
         ValueKind::Undefined | ValueKind::None => out.write_str("null")?,

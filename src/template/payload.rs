@@ -12,7 +12,7 @@ use minijinja::value::{Enumerator, Object, ObjectRepr};
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-const MOST_OPENED_VALUES: usize = 20_000;
+pub const MOST_OPENED_VALUES: usize = 20_000;
 /// Opening a part reads all of it, so each level of a deep payload is read again.
 const MOST_READ_BYTES: usize = 16 << 20;
 

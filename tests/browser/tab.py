@@ -1,5 +1,8 @@
 """A browser tab on the console, which notes anything that must never happen in one."""
 
+import os
+from pathlib import Path
+
 from playwright.sync_api import Locator, Page, expect
 
 from support.app import WORKSPACE, App, answer
@@ -44,6 +47,21 @@ class Tab:
     def confirm(self, name: str) -> None:
         self.press(name, self.dialog)
 
+    def take_secret(self, name: str = "Signing secret") -> str:
+        secret = self.dialog.get_by_role("group", name=name).text_content() or ""
+        self.confirm("Done")
+        expect(self.page.get_by_role("group", name=name)).to_have_count(0)
+        return secret
+
+    def search(self, text: str) -> None:
+        self.page.get_by_role("textbox", name="Search").fill(text)
+        self.page.keyboard.press("Enter")
+
+    def refresh(self) -> None:
+        """Makes the page reload its data now, as it does on coming back into view."""
+        with self.page.expect_request(lambda request: "/v1/" in request.url):
+            self.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
     def go_to(self, section: str) -> None:
         self.press(section, self.page.get_by_role("banner"))
         self.expect_title(section)
@@ -59,6 +77,8 @@ class Tab:
 
     def audit(self) -> None:
         """Dark on a phone, then light on a desktop: axe finds nothing, nothing overflows, no markup was parsed."""
+        if folder := os.environ.get("SCREENSHOTS"):
+            self._photograph(Path(folder))
         assert AXE.exists(), "axe-core is missing: run `npm ci`"
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text())
@@ -72,4 +92,12 @@ class Tab:
             assert found == [], scheme
             too_wide = "(boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.outerHTML)"
             assert self.page.locator("html, .card, dialog").evaluate_all(too_wide) == [], size
-        assert self.page.locator("body script, body img").count() == 0
+        assert self.page.locator("body script, main img, dialog img").count() == 0
+
+    def _photograph(self, folder: Path) -> None:
+        name = f"{len(list(folder.glob('*-light-1200.png'))):02}"
+        for scheme in "light", "dark":
+            self.page.emulate_media(color_scheme=scheme)
+            for width in 390, 1200:
+                self.page.set_viewport_size({"width": width, "height": 800})
+                self.page.screenshot(path=folder / f"{name}-{scheme}-{width}.png", full_page=not self.dialog.count())

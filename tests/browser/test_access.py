@@ -41,7 +41,7 @@ def test_an_operator_finds_the_worst_endpoint_and_sees_no_payload(tab, app, rece
 
     tab.press(receiver.url)
     tab.expect_title(receiver.url, "Failing")
-    expect(tab.main.get_by_role("button")).to_have_count(0)
+    expect(tab.main.get_by_role("button")).to_have_text(["Retry now"])
     assert "private" not in tab.page.content()
     tab.press("invoice.paid")
     expect(tab.main).to_contain_text("Hidden from operators")
@@ -50,8 +50,8 @@ def test_an_operator_finds_the_worst_endpoint_and_sees_no_payload(tab, app, rece
     tab.expect_title("invoice.paid", "Cancelled")
     tab.audit()
 
-    tab.page.get_by_label("Open a workspace").fill(" acme ")
-    tab.page.keyboard.press("Enter")
+    tab.search(" acm ")
+    tab.press("acme")
     tab.expect_title("Endpoints")
     expect(tab.rows).to_contain_text(["Active"])
 
@@ -88,7 +88,7 @@ def test_each_kind_of_bad_link_says_what_to_do(tab, app):
     theirs = app.subscribe("http://127.0.0.1:9/theirs", workspace="other")
     tab.page.goto(f"{customer_link(app)}&view=endpoint&workspace=other&id={theirs['id']}")
     tab.expect_title("Not found")
-    tab.press("Back to the start")
+    tab.go_to("Endpoints")
     expect(tab.main).to_contain_text("No endpoints yet")
 
     tab.page.clock.install()
@@ -131,4 +131,5 @@ def test_every_file_is_served_under_a_strict_policy(app):
     assert files
     for path in files:
         assert app.http.get(f"/console/{path.relative_to(folder)}").content == path.read_bytes(), path
-    assert app.http.get("/console/mod.rs").status_code == 404
+    assert app.http.get("/console/types.d.ts").status_code == 404
+    assert (folder / "vendor/preact.js").read_bytes() == (ROOT / "node_modules/preact/dist/preact.mjs").read_bytes()

@@ -15,15 +15,6 @@ from support.receiver import Reply
 PAYLOAD = f'{{"z":1,  "a":1.10,\r\n\t"n":9007199254740993, "note":"{MARKUP} 🦀 \\u0000"}}'
 
 
-def take_secret(tab):
-    secret = tab.dialog.get_by_role("group", name="Signing secret").text_content()
-    tab.confirm("Done")
-    # A closed dialog loses its role at once, and leaves the page a frame later.
-    expect(tab.page.locator("dialog")).to_have_count(0)
-    assert secret not in tab.page.content()
-    return secret
-
-
 def test_a_customer_goes_from_an_empty_portal_through_a_failure_to_a_replay(tab, app, receiver):
     receiver.reply(Reply(404, body=MARKUP.encode()), path="/wrong")
     link = customer_link(app)
@@ -35,30 +26,30 @@ def test_a_customer_goes_from_an_empty_portal_through_a_failure_to_a_replay(tab,
     field = tab.dialog.get_by_label
     field("URL").fill(MARKUP)
     field("Description").fill(MARKUP)
-    field("Event types").fill(MARKUP)
+    field("Event types").select_option(label="Only some types")
+    field("Types", exact=True).fill(MARKUP)
     tab.dialog.get_by_text("Advanced").press("Enter")
-    field("Retry waits").fill(MARKUP)
+    field("Retries").select_option("own")
+    field("Wait 1", exact=True).fill(MARKUP)
+    field("Unit of wait 1").select_option(label="seconds")
     field("Keep failed responses").press("Space")
     tab.confirm("Add header")
     field("Header name").fill(MARKUP)
     field("Header value").fill(MARKUP)
-    tab.confirm("Add endpoint")
-    expect(tab.dialog.get_by_role("alert")).to_contain_text("whole seconds")
-    field("Retry waits").fill("1")
-    tab.confirm("Add endpoint")
-    expect(tab.dialog.get_by_role("alert")).to_contain_text("URL")
-    field("URL").fill(f" {receiver.url}/wrong ")
-    tab.confirm("Add endpoint")
-    expect(tab.dialog.get_by_role("alert")).to_contain_text("header")
-    field("Header name").fill("X-Note")
-    tab.confirm("Add endpoint")
-    expect(tab.dialog.get_by_role("alert")).to_contain_text("type")
+    for cause, name, value in [
+        ("URL", "URL", f" {receiver.url}/wrong "),
+        ("not an event type", "Types", ' invoice.*, "order.created", '),
+        ("whole number", "Wait 1", "1"),
+        ("header", "Header name", "X-Note"),
+    ]:
+        tab.confirm("Add endpoint")
+        expect(tab.dialog.get_by_role("alert")).to_contain_text(cause)
+        expect(field(name, exact=True)).to_be_focused()
+        field(name, exact=True).fill(value)
     tab.audit()
-    field("Event types").fill(' invoice.*, "order.created", ')
     tab.confirm("Add endpoint")
-    secret = take_secret(tab)
-    tab.expect_title(f"{receiver.url}/wrong", "Active")
-    expect(tab.main.get_by_text(MARKUP)).to_be_visible()
+    secret = tab.take_secret()
+    tab.expect_title(MARKUP, "Active")
 
     event_id = app.publish(PAYLOAD, "invoice.paid", ordering_key=MARKUP)
     app.dispatch()
@@ -78,14 +69,14 @@ def test_a_customer_goes_from_an_empty_portal_through_a_failure_to_a_replay(tab,
     assert tab.main.get_by_role("group", name="Response to attempt 2").text_content() == MARKUP
     tab.audit()
 
-    tab.press(f"{receiver.url}/wrong")
-    tab.expect_title(f"{receiver.url}/wrong", "Failing")
+    tab.press(MARKUP)
+    tab.expect_title(MARKUP, "Failing")
     tab.audit()
     tab.press("Edit")
     field("URL").fill(f"{receiver.url}/right")
     field("URL").press("Enter")
-    tab.expect_title(f"{receiver.url}/right", "Active")
-    expect(tab.main.get_by_role("button", name="Edit")).to_be_focused()
+    tab.expect_title(MARKUP, "Active")
+    expect(tab.main.get_by_role("button", name="Edit", exact=True)).to_be_focused()
 
     tab.press("invoice.paid")
     tab.press("Replay")
@@ -121,7 +112,7 @@ def test_a_customer_tests_rotates_pauses_recovers_and_deletes(tab, app, receiver
     tab.press("Rotate secret")
     tab.dialog.get_by_label("Retire the current secret").select_option(label="Now")
     tab.confirm("Rotate secret")
-    secret = take_secret(tab)
+    secret = tab.take_secret()
     tab.press("Send test event")
     expect(tab.dialog).to_contain_text("The test event arrived")
     tab.confirm("Done")
@@ -132,7 +123,7 @@ def test_a_customer_tests_rotates_pauses_recovers_and_deletes(tab, app, receiver
 
     tab.press("Edit")
     tab.dialog.get_by_text("Advanced").click()
-    tab.dialog.get_by_label("Replace the saved headers").check()
+    tab.confirm("Remove header x-old")
     tab.dialog.get_by_label("Requests at once").fill("")
     tab.dialog.get_by_label("Rate limit").fill("5000")
     tab.dialog.get_by_label("Timeout").fill("20")
@@ -156,8 +147,6 @@ def test_a_customer_tests_rotates_pauses_recovers_and_deletes(tab, app, receiver
     tab.page.reload()
     expect(tab.main).to_contain_text("Disabled on request")
     tab.press("Enable")
-    tab.expect_title(endpoint["url"], "Active")
-    tab.press("Recover")
     tab.dialog.get_by_label("Events published since").fill(f"{since.astimezone(ZoneInfo('Asia/Kolkata')):%FT%R}")
     tab.confirm("Recover")
     expect(tab.page.get_by_text("210 deliveries queued.")).to_be_visible()
@@ -184,8 +173,9 @@ def test_a_reader_filters_and_pages_and_is_offered_no_changes(tab, app, receiver
     app.dispatch()
     tab.page.goto(customer_link(app, "read") + "&view=deliveries")
     expect(tab.rows).to_have_count(25)
-    tab.press("Older")
-    expect(tab.rows).to_have_count(6)
+    for link, count in ("Older", 6), ("Newer", 25):
+        tab.press(link)
+        expect(tab.rows).to_have_count(count)
 
     field = tab.main.get_by_label
     field("Event type").fill(MARKUP)
@@ -197,16 +187,17 @@ def test_a_reader_filters_and_pages_and_is_offered_no_changes(tab, app, receiver
     tab.press("More")
     field("Event ID").fill(MARKUP)
     tab.press("Apply filters")
-    expect(tab.main).to_contain_text("eventId", ignore_case=True)
+    expect(tab.main).to_contain_text("An event ID has 36 characters")
     tab.audit()
     field("Event ID").fill(f" {event_id} ")
     tab.press("Apply filters")
     expect(tab.rows).to_have_count(1)
     field("Endpoint").select_option(label=healthy["url"])
     tab.press("Apply filters")
-    tab.press("Clear filters")
+    expect(tab.main).to_contain_text("The endpoint did not take this type.")
+    tab.go_to("Deliveries")
     expect(tab.rows).to_have_count(25)
-    field("Status").select_option(label="Pending")
+    field("Status").select_option("failing")
     tab.press("Apply filters")
     expect(tab.rows).to_have_count(1)
 

@@ -66,6 +66,8 @@ ADMITS = {
     **{f"POST {S}/{verb}": MANAGERS for verb in ("pause", "disable", "resume", "rotate-secret", "test", "recover")},
     **{f"POST {S}/{verb}": MANAGERS for verb in ("verify", "end-old-secrets", "pull-token")},
     f"GET {S}/secrets": READERS,
+    f"GET {S}/statistics": READERS,
+    "GET /v1/search": OPERATORS,
     **{f"POST {W}/{name}/preview": MANAGERS | {"read token"} for name in ("templates", "filters")},
     "GET /v1/template-presets": READERS | {"other token"},
     "PUT /v1/event-types": API,

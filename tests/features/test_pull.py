@@ -8,6 +8,7 @@ from standardwebhooks import Webhook
 
 from support.app import answer
 from support.invariants import violations
+from support.receiver import Reply
 
 
 class Consumer:
@@ -139,3 +140,19 @@ def test_what_does_not_combine_is_refused_by_name(refusal):
     assert "either a url" in refusal(pull=True) and "either a url" in refusal(url=None)
     for name, value in {"batch": {"maxEvents": 2}, "timeoutSeconds": 5, "requireVerification": True}.items():
         assert f"pull and {name} cannot" in refusal(url=None, pull=True, **{name: value})
+
+
+def test_a_pull_looks_past_deliveries_whose_template_fails(app):
+    consumer = Consumer(app, ordered=True, template="[{{ payload.a.b }}]")
+    for payload in "{}", "{}", '{"a": {"b": 1}}':
+        app.publish(payload, ordering_key="key")
+    assert [delivery["body"] for delivery in consumer.pull()] == ["[1]"]
+
+
+def test_the_relay_passes_on_a_request_to_wait(app, cli, receiver):
+    consumer = Consumer(app)
+    receiver.reply(Reply(429, {"Retry-After": "600"}))
+    app.publish()
+    token = consumer.client.headers["authorization"].split()[1]
+    cli.start("relay", receiver.url, app=app, env={"HOOKSPIN_PULL_TOKEN": token}).wait_for_output("429 ")
+    assert app.db.one("select due_at > hookspin.clock() + interval '500 seconds' from hookspin.queue")

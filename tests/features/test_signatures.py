@@ -57,7 +57,8 @@ def test_public_keys_are_published_and_rotate_and_no_private_key_is_shown(app, d
 
 @pytest.mark.parametrize("algorithm", ["hmac", "ed25519"])
 def test_nothing_is_sent_until_the_url_meets_a_challenge(app, customer, receiver, algorithm):
-    made = app.subscribe(receiver.url, requireVerification=True, signatureAlgorithm=algorithm)
+    template = '{"name": {{ payload.name[:9] }}}'
+    made = app.subscribe(receiver.url, requireVerification=True, signatureAlgorithm=algorithm, template=template)
     path = f"subscriptions/{made['id']}"
     verifier = Webhook(made["secret"]) if algorithm == "hmac" else WebhookAsymmetric(made["id"], [made["secret"]])
 
@@ -74,6 +75,7 @@ def test_nothing_is_sent_until_the_url_meets_a_challenge(app, customer, receiver
     for cause in "no webhook-challenge-response", "is wrong":
         result = answer(customer.post(f"{path}/verify"), 200)
         assert not result["succeeded"] and cause in result["error"]
+    assert len(app.deliveries(state="failed")) == 2
     assert app.dispatch()["claimed"] == 0
 
     receiver.reply(meet)

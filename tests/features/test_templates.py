@@ -37,32 +37,61 @@ def test_inside_a_string_a_value_is_text(preview):
 
 
 def test_a_template_has_loops_arithmetic_and_the_event_and_nothing_else(preview):
-    template = """{"type": {{ type }}, "sum": {{ payload.lines | map(attribute="n") | sum * 2 }},
-        "none": {{ [url, secret] }},
-        "big": [{% for line in payload.lines if line.n > 1 %}{{ {"n": line.n} }}
-            {% if not loop.last %},{% endif %}{% endfor %}],
-        "keys": {{ payload | list }}, "id": {{ id | length }}, "year": {{ timestamp[:2] }}}"""
-    assert json.loads(preview(template, '{"z": 0, "lines": [{"n": 1}, {"n": 2.5}, {"n": 3}]}')) == {
-        "type": "test.event", "sum": 13, "none": [None, None], "big": [{"n": 2.5}, {"n": 3}],
-        "keys": ["z", "lines"], "id": 36, "year": "20",
+    template = """{"type": {{ type }}, "sum": {{ 1 + payload.lines | map(attribute="n") | sum * -payload.z[0] * 2 }},
+        "big": [{% for line in payload.lines if line.n > 1 -%}
+            {{ line.n }}{%- if not loop.last %},{% endif %}{% endfor %}],
+        "keys": "{% for key, value in payload | items %}{{- key -}} {% endfor %}", "id": {{ id | length }},
+        {% set name = {"test.event": "Test"}[type] %}"name": {{ name + "!" if payload.z[0] in [-1, 2] else none }},
+        "year": {{ timestamp[:2] }}, "none": "{{ payload.none | slack }}"}"""
+    assert json.loads(preview(template, '{"z": [-1], "lines": [{"n": 1}, {"n": 2.5}, {"n": 3}]}')) == {
+        "type": "test.event", "sum": 14, "big": [2.5, 3], "keys": "zlines", "id": 36, "name": "Test!",
+        "year": "20", "none": "",
     }  # fmt: skip
-    assert "unknown statement include" in preview('{% include "spin.toml" %}')
+    assert "no statement include" in preview('{% include "spin.toml" %}')
+    assert "there is no secret" in preview("[{{ secret }}]")
+    assert "no filter uper" in preview("[{{ type | uper }}]")
 
 
-def test_time_memory_output_and_depth_are_bounded(preview):
+def test_a_large_payload_can_be_wrapped_whole(preview):
+    payload = json.dumps({"rows": [{"id": number, "sku": "ABC-123"} for number in range(30_000)]})
+    assert preview('{"event": {{ payload }}}', payload) == f'{{"event": {payload}}}'
+
+
+def test_time_memory_output_and_depth_are_bounded(start_app):
+    app = start_app(environment={"SPIN_MAX_INSTANCE_MEMORY": str(20 << 20)})
+    event = app.publish(json.dumps({"s": "ab " * 250_000, "l": ["x" * 100_000], "n": list(range(9000))}))
     for template, cause in [
         ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "more work"),
+        ("{% set s = payload.s %}{% for a in range(4000) %}{% set x = s[-1] %}{% endfor %}{}", "more work"),
         ('{{ "x" * 99999999 }}', "more work"),
         ('{% set a = "xxxxxxxx" %}' + "{% set a = a ~ a ~ a ~ a %}" * 20, "more work"),
-        ('{{ "x" | indent(99999999, true) }}', "more work"),
-        ('{{ "x" * 70000 }}', "the body is over"),
-        ("{% for a in [1] recursive %}{{ loop([[[[[[[[[a]]]]]]]]]) }}{% endfor %}", "recursion"),
+        ("{{ payload.n | join(payload.s) }}", "more work"),
+        ('{{ payload.s | replace("a", payload.s) }}', "more work"),
+        ("{{ payload.s | list | length }}", "64 KiB"),
+        ("{{ payload.s[:65000] | list | sort | unique | list }}", "more work"),
+        ("{{ payload.s[::-1] | reverse | title | max ~ payload.s[1::2] * 9 }}", "more work"),
+        ("{% for a in payload.s %}{% endfor %}", "more work"),
+        ('{{ payload.s | split("") | sort | length }}', "64 KiB"),
+        ("{{ 2 in [1] * 30000000 }}", "not lists"),
+        ('{{ (9999 * (payload.l)) ~ "" }}', "not lists"),
+        ("{{ (9999 * payload.l | list) | upper }}", "not lists"),
+        ("{{ payload.l + payload.l }}", "not lists"),
+        ("{{ [payload, payload] | upper }}", "only constants"),
+        ("{{ (payload, payload) | upper }}", "only constants"),
+        ("{% set a = payload, payload %}", "only constants"),
+        ('{{ payload.n | map(attribute="a", default=payload.s) | upper }}', "default"),
+        ('{{ "x" * 1500000 }}', "the body is over"),
+        ("{% for a in [1] recursive %}{{ loop([a]) }}{% endfor %}", "recursive"),
         ("{{ " + "(" * 140 + "1" + ")" * 140 + " }}", "deeper"),
         ("{% if 1 %}" * 140, "deeper"),
         ("{{ 1" + "+1" * 3000 + " }}", "words and signs"),
         ("{% if 0 %}" + "{% elif 0 %}" * 500, "elif"),
     ]:
-        assert cause in preview(template), template[:60]
+        response = app.api.post("/v1/workspaces/acme/templates/preview", json={"template": template, "eventId": event})
+        assert response.status_code == 422 and cause in response.text, template[:60]
+
+
+def test_only_what_is_looked_into_is_opened(preview):
     many = json.dumps({"name": "x", "list": [[]] * 250_000})
     assert preview("[{{ payload.name }}]", many) == '["x"]'
     assert "more than 20000 values" in preview("[{{ payload.list | length }}]", many)
@@ -70,36 +99,21 @@ def test_time_memory_output_and_depth_are_bounded(preview):
 
 def test_the_deepest_templates_that_are_allowed_fit_the_stack(app, receiver):
     deep = "[" * 127 + "]" * 127
-    uses = "{{ [a == a, a | string | length, a | pprint | length, [a, a] | sort | length, a | list | length] }}"
-    wraps = ["[" * 12 + "a" + "]" * 12, "[a]" + "|reverse" * 34, "([a]" + "+[]" * 22 + ")", "[a]" + "|chain" * 34]
+    uses = "[{{ a == a }}, {{ a | upper | length }}, {{ a | sort | length }}, {{ a | list | length }}]"
+    steps = ["|reverse" * 37, "[0:]" * 18, "[::-1]" * 12, "|select" * 37, "|unique" * 37]
+    nest = "{% if 0 %}" + "{% elif 0 %}" * 24 + "{% else %}" + "{% if 1 %}" * 11 + "%s" + "{% endif %}" * 12
     templates = [
-        *("{% set a = payload %}" + f"{{% set a = {wrap} %}}" * 23 + uses for wrap in wraps),
-        *("{% set a = [1] %}" + f"{{% set a = a{step * 12} %}}" * 23 + uses for step in ("[0:]", "|chain([])", "*1")),
-        "{% if 0 %}"
-        + "{% elif 0 %}" * 24
-        + "{% else %}"
-        + "{% if 1 %}" * 11
-        + "{{ "
-        + "not " * 76
-        + "1 }}"
-        + "{% endif %}" * 12,
-        "{% set a %}" * 24 + "{{ " + "(" * 12 + "-" * 50 + "1" + ")" * 12 + " }}" + "{% endset %}" * 24,
-        "{% set a %}" * 24
-        + "{% if 1 %}" * 12
-        + "{{ "
-        + "1 if 0 else " * 19
-        + "1 }}"
-        + "{% endif %}" * 12
-        + "{% endset %}" * 24,
-        "{{ " + "{1:" * 12 + "1" + "+1" * 14 + "}" * 12 + " }}",
-        "{% for a in [payload] recursive %}" + uses + "{{ loop([[[[[[[[[[a]]]]]]]]]]) }}{% endfor %}",
+        *("{% set a = payload %}" + f"{{% set a = a{step} %}}" * 23 + uses for step in steps),
+        *(nest.replace("%s", f"[{{{{ {tag}1 }}}}]") for tag in ("not " * 76, "-" * 76, "1 if 0 else " * 19, "1*" * 39)),
+        "[{{ " + "(" * 12 + "1" + "+1" * 26 + ")" * 12 + " }}]",
+        "[{{ " + "{1:" * 12 + "1" + "+1" * 14 + "}" * 12 + " }}]",
     ]
     for template in templates:
         app.subscribe(receiver.url, template=template)
     app.publish(f"[{deep}]")
     # An overflow would end the run with a 500.
     counts = app.dispatch()
-    assert counts["succeeded"] + counts["failed"] == len(templates) and counts["succeeded"] >= 8
+    assert counts["succeeded"] + counts["failed"] == len(templates) and counts["succeeded"] >= 6
 
 
 def test_a_template_that_fails_harms_only_its_delivery_and_says_where(app, customer, receiver):

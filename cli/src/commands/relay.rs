@@ -4,12 +4,12 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use hookspin_api::{
     Acknowledged, Acknowledgement, Acknowledgements, ConsumerFailure, Pull, PulledDeliveries,
-    PulledDelivery, limits::MOST_PULLED,
+    PulledDelivery, limits::MOST_PULLED, retry_after,
 };
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -165,7 +165,11 @@ impl Relay {
             self.agent.post(self.target.as_str()),
             |request, (name, value)| request.header(name, value),
         );
+        let mut retry_after_seconds = None;
         let answer = request.send(&delivery.body).map(|mut response| {
+            let retry_after = response.headers().get("retry-after");
+            retry_after_seconds = retry_after
+                .and_then(|value| retry_after::seconds(value.as_bytes(), SystemTime::now()));
             // A connection whose answer is left unread cannot be used again.
             let _ = response
                 .body_mut()
@@ -177,12 +181,17 @@ impl Relay {
         let (status, failure) = match answer {
             Ok(status @ 200..600) => (Some(status), None),
             Err(ureq::Error::Timeout(_)) => (None, Some(ConsumerFailure::Timeout)),
-            _ => (None, Some(ConsumerFailure::Network)),
+            Ok(_) => (None, Some(ConsumerFailure::Network)),
+            Err(error) => {
+                output::note(format!("{} got no answer: {error}", delivery.event_id));
+                (None, Some(ConsumerFailure::Network))
+            }
         };
         Acknowledgement {
             receipt: delivery.receipt.clone(),
             status,
             failure,
+            retry_after_seconds,
             duration_ms: started.elapsed().as_millis().try_into().ok(),
         }
     }

@@ -61,7 +61,7 @@ pub fn status(args: Args, output: Output) -> Result<()> {
     if overview.worst_endpoints.is_empty() {
         return Ok(());
     }
-    output::verbatim("\nFailing endpoints\n")?;
+    output::verbatim("\nEndpoints with the most failed attempts\n")?;
     let endpoints: Vec<_> = overview
         .worst_endpoints
         .iter()

@@ -149,6 +149,7 @@ impl Settings {
         };
         Ok(SubscriptionChange {
             url: None,
+            keep_headers: None,
             filter: self.filter.map(Some),
             template: self.template.read()?.map(Some),
             second_signature,

@@ -84,7 +84,9 @@ begin
     requests := case when is_stopped or opens_at is not null then 0 else greatest(0, least(
         least(
             hookspin.current_share(lane.share, lane.answered_at, at),
-            coalesce(subscription.max_in_flight, case when subscription.batch_events is null then 256 else 32 end)
+            coalesce(subscription.max_in_flight, case when subscription.batch_events is null then 256 else 32 end),
+            -- A claim's templates are rendered while the run's other requests wait.
+            case when subscription.template is not null then 32 end
         ) - live_in_flight,
         least(subscription.max_in_flight, contract.max_in_flight) - in_flight,
         admitted.by_breaker, admitted.by_rate

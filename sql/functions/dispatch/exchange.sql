@@ -94,6 +94,8 @@ begin
     end if;
     if run_id is not null then
         perform hookspin.save_run(run, claims, results || expired, at);
+    else
+        perform hookspin.chart_results(results);
     end if;
     if claims <> '{}' then
         return hookspin.load_work(claims, more, work.next_timer_ms);

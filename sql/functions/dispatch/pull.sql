@@ -61,7 +61,7 @@ begin
     select * into lane from hookspin.lanes where subscription_id = id;
     lane.cursor := hookspin.first_ready(lane);
     -- An idle consumer writes nothing.
-    if not exists (select from hookspin.due_deliveries(lane, false, 1, at)) then
+    if subscription.state = 'paused' or not exists (select from hookspin.due_deliveries(lane, false, 1, at)) then
         return nothing;
     end if;
 
@@ -83,6 +83,7 @@ begin
             load, hookspin.consumer(), array[(id, subscription.workspace_id, greatest(fitting, 1))::hookspin.turn], how_many, null, is_backlog => false);
         exit when load.claims <> '{}' or load.row_budget <= 0 or load.row_budget = row_budget;
     end loop;
+    perform hookspin.chart_results(expired);
     return case when load.claims = '{}' then nothing else hookspin.load_work(load.claims) end;
 end $$;
 
@@ -98,5 +99,6 @@ begin
     perform hookspin.find_pulled(id, digest);
     results := hookspin.accept_reports(reports);
     perform hookspin.close_attempts(results) where results <> '{}';
+    perform hookspin.chart_results(results);
     return (select to_json(coalesce(sum(requests), 0)) from unnest(results));
 end $$;

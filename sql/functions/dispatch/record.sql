@@ -95,7 +95,7 @@ declare
     completions hookspin.completion[];
 begin
     with judged as materialized (
-        select distinct on (delivery_id) result.workspace_id, started_at, category, status, resends, attempt.*,
+        select distinct on (delivery_id) result.subscription_id, result.workspace_id, started_at, category, status, resends, attempt.*,
             delivery.ctid as address, delivery.attempt_count + 1 as number, delivery.replay_count, retry.due_at,
             case when category = 'template_error' or ((subscription).capture_responses and category = 'http_error') then left(response, 1024) end as response,
             case when (subscription).capture_responses and status between 300 and 399 then left(location, 1024) end as location,
@@ -125,6 +125,12 @@ begin
     ), kept as (
         insert into hookspin.attempts (delivery_id, started_at, number, cycle, category, duration_ms, status, response, resends, location)
         select delivery_id, started_at, number, replay_count, category, duration_ms, status, response, resends, location from judged
+    ), ranked as (
+        insert into hookspin.endpoint_failures
+        select subscription_id, date_bin('10 minutes', at, 'epoch'), count(*), (array_agg(category))[1], (array_agg(status))[1]
+        from judged where category <> 'success' group by subscription_id
+        on conflict on constraint endpoint_failures_pkey do update set
+            failures = endpoint_failures.failures + excluded.failures, last_category = excluded.last_category, last_status = excluded.last_status
     ), counted as (
         update hookspin.queue set
             stage = 'waiting', due_at = judged.due_at, attempt_count = number, cycle_attempts = cycle_attempts + 1, batch_limit = judged.batch_limit

@@ -80,6 +80,28 @@ begin
     );
 end $$;
 
+create or replace function hookspin.add_activity(at timestamptz, succeeded bigint, failed bigint, duration_ms bigint) returns void
+language sql as $$
+    insert into hookspin.activity values (date_trunc('minute', at), succeeded, failed, duration_ms)
+    on conflict (minute) do update set
+        succeeded = activity.succeeded + excluded.succeeded,
+        failed = activity.failed + excluded.failed,
+        duration_ms = activity.duration_ms + excluded.duration_ms
+$$;
+
+create or replace function hookspin.counts_of(results hookspin.result[]) returns table (succeeded bigint, failed bigint, duration_ms bigint)
+language sql immutable as $$
+    select coalesce(sum(cardinality(delivery_ids)) filter (where category = 'success'), 0),
+        coalesce(sum(cardinality(delivery_ids)) filter (where category <> 'success'), 0), coalesce(sum(total_ms), 0)::bigint
+    from unnest(results)
+$$;
+
+-- For attempts that no run made: test events, and what is pulled. It comes last, since all such callers share the minute's row.
+create or replace function hookspin.chart_results(results hookspin.result[]) returns void
+language sql as $$
+    select hookspin.add_activity(hookspin.clock(), succeeded, failed, duration_ms) from hookspin.counts_of(results) where results <> '{}'
+$$;
+
 -- Moves the counts of runs that are over into activity and totals.
 create or replace function hookspin.fold_old_runs(at timestamptz) returns void
 language plpgsql as $$
@@ -94,19 +116,16 @@ begin
         select date_trunc('minute', started_at) as minute,
             sum(succeeded) as succeeded, sum(failed) as failed, sum(duration_ms) as duration_ms
         from gone where succeeded + failed > 0 group by 1
-    ), charted as (
-        insert into hookspin.activity select * from minutes
-        on conflict (minute) do update set
-            succeeded = activity.succeeded + excluded.succeeded,
-            failed = activity.failed + excluded.failed,
-            duration_ms = activity.duration_ms + excluded.duration_ms
     )
     update hookspin.totals set
         succeeded = totals.succeeded + sums.succeeded,
         failed = totals.failed + sums.failed,
         duration_ms = totals.duration_ms + sums.duration_ms,
         tally = hookspin.sum_tallies(variadic totals.tally || array(select tally from gone))
-    from (select sum(succeeded) as succeeded, sum(failed) as failed, sum(duration_ms) as duration_ms from minutes) as sums
+    from (
+        select sum(succeeded) as succeeded, sum(failed) as failed, sum(duration_ms) as duration_ms
+        from minutes, hookspin.add_activity(minute, succeeded::bigint, failed::bigint, duration_ms::bigint)
+    ) as sums
     where sums.succeeded is not null;
 end $$;
 
@@ -183,10 +202,7 @@ begin
         tally = case when results = '{}' then tally else hookspin.sum_tallies(tally, hookspin.tally_of(results, at)) end,
         claimed = claimed + (select coalesce(sum(cardinality(delivery_ids)), 0) from unnest(claims)),
         (succeeded, failed, duration_ms) = (
-            select succeeded + coalesce(sum(cardinality(delivery_ids)) filter (where category = 'success'), 0),
-                failed + coalesce(sum(cardinality(delivery_ids)) filter (where category <> 'success'), 0),
-                duration_ms + coalesce(sum(total_ms), 0)
-            from unnest(results)
+            select runs.succeeded + new.succeeded, runs.failed + new.failed, runs.duration_ms + new.duration_ms from hookspin.counts_of(results) as new
         )
     where id = run.id;
 end $$;

@@ -41,3 +41,33 @@ begin
         )
     );
 end $$;
+
+-- What has this id or idempotency key, in any workspace. Every index begins with the workspace, so one call tries a bounded number of them.
+create or replace function hookspin.search(key text, id uuid, cursor text) returns json
+language plpgsql stable set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_sort = off as $$
+#variable_conflict use_variable
+declare
+    most constant integer := 2000;
+    names constant text[] := array(
+        with recursive walk (name) as (
+            select coalesce(cursor, '') collate "C"
+            union all
+            select (select workspace_id from hookspin.events where workspace_id > name order by workspace_id limit 1) from walk where name is not null
+        )
+        select name from walk offset 1 limit most
+    );
+begin
+    return json_build_object('nextCursor', names[most], 'data', array(
+        select json_build_object('kind', kind, 'workspaceId', workspace_id, 'id', found_id) from (
+            select 'subscription', workspace_id, subscriptions.id from hookspin.subscriptions where subscriptions.id = id and cursor is null
+            union all
+            select kind, name, found_id from unnest(names) as name, lateral (
+                (select 'event', events.id from hookspin.events where workspace_id = name and events.id between id and id order by events.id limit 1)
+                union all
+                (select 'delivery', deliveries.id from hookspin.deliveries where workspace_id = name and deliveries.id between id and id order by deliveries.id limit 1)
+                union all
+                (select 'event', events.id from hookspin.events where workspace_id = name and idempotency_key between key and key order by idempotency_key limit 1)
+            ) as found (kind, found_id)
+        ) as hits (kind, workspace_id, found_id)
+    ));
+end $$;

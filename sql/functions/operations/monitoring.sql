@@ -108,9 +108,9 @@ begin
             select date_bin(step, minute, 'epoch') as period,
                 sum(succeeded) as succeeded, sum(failed) as failed, sum(duration_ms) as duration_ms
             from (
-                select minute, succeeded, failed, duration_ms from hookspin.activity
+                select minute, succeeded, failed, duration_ms from hookspin.activity where minute >= since
                 union all
-                select started_at, succeeded, failed, duration_ms from hookspin.runs
+                select started_at, succeeded, failed, duration_ms from hookspin.runs where started_at >= since
                 union all
                 select generate_series(first_period, until, step), 0, 0, 0
             ) as counts
@@ -125,19 +125,20 @@ language plpgsql stable as $$
 begin
     return to_json(array(
         select json_build_object(
-            'workspaceId', subscription.workspace_id, 'subscriptionId', lane.subscription_id,
-            'origin', hookspin.origin_of(subscription.url), 'state', subscription.state, 'failures', lane.failures,
-            'failingSince', hookspin.utc_text(lane.failing_since),
-            'lastCategory', lane.last_category, 'lastStatus', lane.last_status
+            'workspaceId', (subscription).workspace_id, 'subscriptionId', (subscription).id, 'description', (subscription).description,
+            'origin', hookspin.origin_of((subscription).url), 'state', (subscription).state, 'failuresInPeriod', worst.failures,
+            'failures', (lane).failures, 'failingSince', hookspin.utc_text((lane).failing_since),
+            'lastCategory', last_category, 'lastStatus', last_status
         )
         from (
-            select * from hookspin.lanes where failing_since is not null and failed_at >= since
-            order by failures desc, failing_since
-        ) as lane, lateral (
-            select * from hookspin.subscriptions where id = lane.subscription_id limit 1
-        ) as subscription
-        where subscription.state <> 'deleted'
-        order by lane.failures desc, lane.failing_since limit 10
+            select subscription_id, sum(failures) as failures, max(period) as last_period from hookspin.endpoint_failures
+            where period >= since group by subscription_id order by 2 desc, 1
+        ) as worst, hookspin.lane_facts(worst.subscription_id), lateral (
+            select last_category, last_status from hookspin.endpoint_failures
+            where subscription_id = worst.subscription_id and period = last_period limit 1
+        ) as latest
+        where (subscription).state <> 'deleted'
+        order by worst.failures desc, worst.subscription_id limit 10
     ));
 end $$;
 
@@ -150,6 +151,7 @@ begin
         perform hookspin.refuse('PT422', 'hours must be from 1 to 720');
     end if;
     return json_build_object(
+        'at', hookspin.utc_text(at),
         'backlog', hookspin.backlog(),
         'lastRun', hookspin.run_status() -> 'last_run',
         'series', hookspin.activity_series(at - hours * interval '1 hour', at),

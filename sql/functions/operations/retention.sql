@@ -48,6 +48,10 @@ begin
         end
         limit 500
     ));
+    delete from hookspin.endpoint_failures where ctid = any (array(
+        -- The overview looks no further back.
+        select ctid from hookspin.endpoint_failures where period < greatest(cutoff, hookspin.clock() - interval '720 hours') limit 5000 for update skip locked
+    ));
     delete from hookspin.activity where ctid = any (array(
         select ctid from hookspin.activity where minute < cutoff limit 5000 for update skip locked
     ));

@@ -4,9 +4,10 @@
 -- Afterwards every quotation mark begins or ends a string.
 create or replace function hookspin.with_storable_strings(body text) returns text
 language sql immutable as $$
-    select regexp_replace(
+    -- Whole pairs are hidden behind a control character meanwhile. Looking around each half instead takes quadratic time.
+    select replace(regexp_replace(regexp_replace(
         replace(replace(replace(body, E'\\\\', E'\\u005c'), E'\\"', E'\\u0022'), E'\\u0000', E'\\u0001') collate "C",
-        E'\\\\ud[89ab]..(?!\\\\ud[c-f])|(?<!\\\\ud[89ab]..)\\\\ud[c-f]..', E'\\\\ufffd', 'gi')
+        E'\\\\u(d[89ab]..)\\\\u(d[c-f]..)', E'\x01\\1\x01\\2', 'gi'), E'\\\\ud[89a-f]..', E'\\\\ufffd', 'gi'), E'\x01', E'\\u')
 $$;
 
 -- A number that numeric can hold, and that compares with any double as this one does.
@@ -24,7 +25,7 @@ $$;
 
 create or replace function hookspin.with_storable_numbers(body text) returns text
 language sql immutable as $$
-    select string_agg(case when token[1] ~ '^[-0-9]' and (length(token[1]) > 200 or token[1] ~ '[eE]') then hookspin.storable_number(token[1]) else token[1] end, '')
+    select string_agg(case when token[1] ~ '^[-0-9]' and (length(token[1]) > 200 or token[1] ~ '[eE][-+]?[0-9]{4}') then hookspin.storable_number(token[1]) else token[1] end, '')
     from regexp_matches(body collate "C", '"[^"]*"|[-0-9][-+.0-9eE]*|[^-0-9"]+', 'g') as token
 $$;
 

@@ -68,6 +68,11 @@ language sql as $$
     ))
 $$;
 
+create or replace function hookspin.sealed_headers(workspace_id text, id uuid, caller text) returns json
+language sql as $$
+    select to_json((hookspin.find_subscription(workspace_id, id, caller)).sealed_headers)
+$$;
+
 create or replace function hookspin.end_old_secrets(workspace_id text, id uuid, caller text, user_name text default null) returns void
 language plpgsql as $$
 declare

@@ -124,6 +124,7 @@ fn report_of(subscription_id: Uuid, result: &Acknowledgement) -> Result<Report, 
         lease,
         delivery_ids: [delivery_id],
         durations_ms: [result.duration_ms],
+        retry_after_seconds: result.retry_after_seconds,
         status,
         failure,
     })

@@ -1,49 +1,23 @@
 //! Serves the web console. Its files are part of the component, and it uses only the public API.
 
+mod brand;
 mod policy;
 
+use include_dir::{Dir, include_dir};
+
+use self::brand::Brand;
 use crate::{
-    api::{Call, Problem, Result, Route, allow},
+    api::{Call, Json, Output, Problem, Result, Route, allow},
     config::{self, ConfigError},
     host::inbound::Response,
 };
 
-macro_rules! embed {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../../../../console/", $name)))),*]
-    };
-}
-
-const FILES: &[(&str, &str)] = embed![
-    "icon.svg",
-    "main.js",
-    "lib/api.js",
-    "lib/chart.js",
-    "lib/controls.js",
-    "lib/dom.js",
-    "lib/explain.js",
-    "lib/format.js",
-    "lib/session.js",
-    "lib/widgets.js",
-    "styles/controls.css",
-    "styles/data.css",
-    "styles/layout.css",
-    "styles/overview.css",
-    "styles/theme.css",
-    "views/deliveries.js",
-    "views/delivery.js",
-    "views/endpoint-actions.js",
-    "views/endpoint-form.js",
-    "views/endpoint.js",
-    "views/endpoints.js",
-    "views/masthead.js",
-    "views/overview.js",
-    "views/problems.js",
-];
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/console");
 
 pub fn routes() -> Vec<Route> {
     vec![
         Route::new("GET /console", allow::ANYONE, page),
+        Route::new("GET /console/brand.json", allow::ANYONE, brand),
         Route::new("GET /console/{name}", allow::ANYONE, file),
         Route::new("GET /console/{folder}/{name}", allow::ANYONE, file),
     ]
@@ -55,11 +29,14 @@ fn page(call: &Call, (): ()) -> Result<Response> {
         return Ok(Response::empty(308).with_header("location", "../console"));
     }
     const VARIABLE: &str = "frame_origins";
-    let policy = policy::for_page(&config::text(VARIABLE))
-        .map_err(|fault| ConfigError::new(VARIABLE, fault))?;
+    let policy = policy::for_page(
+        &config::text(VARIABLE),
+        Brand::load()?.image_source.as_deref(),
+    )
+    .map_err(|fault| ConfigError::new(VARIABLE, fault))?;
     Ok(respond(
         "text/html; charset=utf-8",
-        include_str!("../../../../console/index.html"),
+        include_bytes!("../../../../console/index.html"),
         policy,
     ))
 }
@@ -70,18 +47,28 @@ fn file(call: &Call, (): ()) -> Result<Response> {
         .filter_map(|part| call.path_parameter(part))
         .collect();
     let wanted = parts.join("/");
-    let found = FILES.iter().find(|(name, _)| *name == wanted);
-    let (name, text) = found.ok_or_else(|| Problem::new(404, "The console has no such file."))?;
-    let content_type = match name.rsplit_once('.') {
-        Some((_, "css")) => "text/css; charset=utf-8",
-        Some((_, "svg")) => "image/svg+xml",
-        _ => "text/javascript; charset=utf-8",
+    let content_type = match wanted.rsplit_once('.') {
+        Some((_, "css")) => Some("text/css; charset=utf-8"),
+        Some((_, "svg")) => Some("image/svg+xml"),
+        Some((_, "js")) => Some("text/javascript; charset=utf-8"),
+        Some((_, "txt")) => Some("text/plain; charset=utf-8"),
+        _ => None,
     };
-    Ok(respond(content_type, text, policy::FOR_FILES.to_owned()))
+    let (file, content_type) = (FILES.get_file(&wanted).zip(content_type))
+        .ok_or_else(|| Problem::new(404, "The console has no such file."))?;
+    Ok(respond(
+        content_type,
+        file.contents(),
+        policy::FOR_FILES.to_owned(),
+    ))
 }
 
-fn respond(content_type: &str, text: &'static str, policy: String) -> Response {
-    Response::new(200, content_type, text.as_bytes())
+fn brand(_: &Call, (): ()) -> Result<Response> {
+    Ok(Json(Brand::load()?).into_response())
+}
+
+fn respond(content_type: &str, bytes: &'static [u8], policy: String) -> Response {
+    Response::new(200, content_type, bytes)
         .with_header("content-security-policy", policy)
         .with_header("referrer-policy", "no-referrer")
         // After an upgrade, a cached script must not meet newer ones.

@@ -7,11 +7,11 @@ use hookspin_api::unquoted;
 pub const FOR_FILES: &str = "default-src 'none'; frame-ancestors 'none'";
 
 /// With Trusted Types required and no policy allowed, the browser refuses to parse any string as HTML.
-const RULES: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+const RULES: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
     base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 
 /// `frame_origins` lists the origins that may embed the page, separated by commas or spaces.
-pub fn for_page(frame_origins: &str) -> Result<String, String> {
+pub fn for_page(frame_origins: &str, logo_source: Option<&str>) -> Result<String, String> {
     let entries =
         frame_origins.split(|character: char| character == ',' || character.is_whitespace());
     let entries = entries.map(unquoted).filter(|entry| !entry.is_empty());
@@ -26,10 +26,15 @@ pub fn for_page(frame_origins: &str) -> Result<String, String> {
     } else {
         origins.join(" ")
     };
-    Ok(format!("{RULES}; frame-ancestors {ancestors}"))
+    let logo = logo_source
+        .map(|source| format!(" {source}"))
+        .unwrap_or_default();
+    Ok(format!(
+        "{RULES}; img-src 'self'{logo}; frame-ancestors {ancestors}"
+    ))
 }
 
-fn origin(entry: &str) -> Option<String> {
+pub fn origin(entry: &str) -> Option<String> {
     let url = Url::parse(entry)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))?;
@@ -57,7 +62,7 @@ mod tests {
     use super::*;
 
     fn ancestors(list: &str) -> String {
-        for_page(list)
+        for_page(list, None)
             .unwrap()
             .split_once("frame-ancestors ")
             .unwrap()
@@ -90,7 +95,7 @@ mod tests {
             "https://a.com;sandbox",
             "https://u@a.com",
         ] {
-            let fault = for_page(&format!("https://example.com, {entry}")).unwrap_err();
+            let fault = for_page(&format!("https://example.com, {entry}"), None).unwrap_err();
             assert!(fault.ends_with("entry 2"), "{entry}: {fault}");
         }
     }

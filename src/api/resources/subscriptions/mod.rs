@@ -5,7 +5,7 @@ mod secret;
 mod settings;
 mod test_event;
 
-use hookspin_api::{Page, SubscriptionChange, SubscriptionFilter, SubscriptionState};
+use hookspin_api::{Page, Statistics, SubscriptionChange, SubscriptionFilter, SubscriptionState};
 
 use crate::{
     api::{Call, Json, NoContent, Paging, Place, Query, Result, Route, allow},
@@ -125,6 +125,15 @@ pub fn routes() -> Vec<Route> {
             "Stop signing with every secret but the current one",
         ),
         Route::new(
+            "GET /v1/workspaces/{workspace}/subscriptions/{id}/statistics",
+            allow::READERS,
+            statistics,
+        )
+        .named(
+            "getStatistics",
+            "Read the success rate and latency of the latest attempts",
+        ),
+        Route::new(
             "GET /v1/public-keys/{id}",
             allow::ANYONE,
             secret::public_keys,
@@ -162,8 +171,26 @@ fn get(call: &Call, (): ()) -> Result<Json<Subscription>> {
     find(call).map(Json)
 }
 
-fn update(call: &Call, Json(change): Json<SubscriptionChange>) -> Result<Json<Subscription>> {
-    change_settings(call, &find(call)?, change).map(Json)
+fn statistics(call: &Call, (): ()) -> Result<Json<Statistics>> {
+    Ok(Json(
+        call.ledger()?
+            .get_statistics(call.scope(), call.uuid("id")?)?,
+    ))
+}
+
+fn update(call: &Call, Json(mut change): Json<SubscriptionChange>) -> Result<Json<Subscription>> {
+    let subscription = find(call)?;
+    if let Some(names) = change.keep_headers.take() {
+        let sealed = call
+            .ledger()?
+            .sealed_headers(call.scope(), subscription.id)?;
+        let given = change
+            .headers
+            .get_or_insert_default()
+            .get_or_insert_default();
+        settings::keep_headers(given, &names, sealed, call.workspace())?;
+    }
+    change_settings(call, &subscription, change).map(Json)
 }
 
 fn change_settings(

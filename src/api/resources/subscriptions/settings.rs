@@ -182,6 +182,36 @@ fn with_commas(number: i32) -> String {
     }
 }
 
+/// Adds the saved values of these names to the headers that were given.
+pub fn keep_headers(
+    given: &mut Headers,
+    names: &[String],
+    sealed: Option<String>,
+    workspace_id: &str,
+) -> Result<()> {
+    let keyring = Keyring::load()?;
+    let saved = sealed.and_then(|sealed| keyring.open(workspace_id, Purpose::Headers, &sealed));
+    let mut saved: Headers = saved
+        .and_then(|json| serde_json::from_str(&json).ok())
+        .unwrap_or_default();
+    for name in names {
+        match saved.remove_entry(&name.trim().to_ascii_lowercase()) {
+            Some((name, value)) if !given.contains_key(&name) => given.insert(name, value),
+            Some((name, _)) => {
+                return Err(Problem::invalid(format!(
+                    "The header {name} is given twice."
+                )));
+            }
+            None => {
+                return Err(Problem::invalid(
+                    "keepHeaders names a header that is not saved.",
+                ));
+            }
+        };
+    }
+    Ok(())
+}
+
 fn seal_headers(given: Headers, workspace_id: &str) -> Result<SealedHeaders> {
     let headers = clean_headers(given)?;
     let sealed = if headers.is_empty() {

@@ -55,19 +55,11 @@ pub fn verify(call: &Call, (): ()) -> Result<Json<TestResult>> {
     let sent =
         dispatch::send_test_event(ledger, call.workspace(), subscription.id, Test::Challenge)?;
     let mut result = result_of(call, &sent.delivery_id)?;
-    match sent.meets_challenge {
-        _ if !result.succeeded => {}
-        Some(true) => {
-            ledger.confirm_endpoint(call.scope(), subscription.id, &sent.url)?;
-            call.run_afterwards();
-        }
-        Some(false) => {
-            result.error =
-                Some("webhook-challenge-response is wrong: check the receiver's secret".into())
-        }
-        None => result.error = Some("the answer has no webhook-challenge-response header".into()),
+    result.error = sent.fault.map(String::from);
+    if result.succeeded {
+        ledger.confirm_endpoint(call.scope(), subscription.id, &sent.url)?;
+        call.run_afterwards();
     }
-    result.succeeded &= result.error.is_none();
     Ok(Json(result))
 }
 

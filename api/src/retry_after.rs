@@ -48,7 +48,11 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::with_cases(2000)
+        })]
 
         #[test]
         fn a_number_and_a_date_ask_for_the_same_wait(wait in 1u32..10_000_000, second in 0u64..4_000_000_000, past in 0u64..1000) {
