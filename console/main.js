@@ -3,12 +3,12 @@
 
 /** @import { Caller, Page, Place, Screen } from "./types.js" */
 import { ApiError, encode } from "./lib/api.js";
-import { ignoreRepeats } from "./lib/controls.js";
+import { forgetPresses, ignoreRepeats } from "./lib/controls.js";
 import { abandonDialogs, dialogs, leaveDialogs } from "./lib/dialog.js";
 import { el, mount, redraw } from "./lib/dom.js";
 import { holder, identify, readAddress, shareToken, TAB } from "./lib/session.js";
 import { dismissToast, toastRegion } from "./lib/toast.js";
-import { messageOf } from "./lib/wording.js";
+import { Abandoned, messageOf } from "./lib/wording.js";
 import { viewFor } from "./views/index.js";
 import { loadBrand, masthead, titleOf } from "./views/masthead.js";
 import { failureScreen, refusalScreen } from "./views/problems.js";
@@ -24,6 +24,8 @@ let shown;
 /** @type {HTMLAnchorElement | null} */
 let followed = null;
 let lastHolder = holder();
+/** That of the last link which held a token. */
+let linkAddress = "";
 let latestLoad = 0;
 let isLoading = true;
 let timer = 0;
@@ -45,11 +47,23 @@ function pageFor(caller, place) {
     canManage: caller.kind === "workspace" && caller.access === "manage",
     isOperator: caller.kind === "operator",
     link: (view, more) => `#${encode({ view, workspace: caller.workspaceId ? null : workspace, ...more, tab: TAB })}`,
-    refresh() {
+    async whileHere(loading) {
+      const loaded = await loading;
+      requireCurrent(place);
+      return loaded;
+    },
+    async refresh() {
+      requireCurrent(place);
       place.topRow = undefined;
-      return show();
+      await show();
+      requireCurrent(place);
     },
   };
+}
+
+/** @param {Place} wanted */
+function requireCurrent(wanted) {
+  if (wanted !== place) throw new Abandoned();
 }
 
 /**
@@ -100,6 +114,7 @@ function forgetFormerHolder() {
   [shown, place] = [undefined, { address: "", draft: {} }];
   places.clear();
   abandonDialogs();
+  forgetPresses();
   dismissToast();
   return true;
 }
@@ -111,7 +126,9 @@ async function navigate() {
   followed = null;
   const { query, hasToken } = await readAddress();
   const address = query.toString();
-  if (!forgetFormerHolder() && shown && hasToken && (!address || address === place.address)) {
+  const isRenewal = hasToken && ["", linkAddress, place.address].includes(address);
+  if (hasToken) linkAddress = address;
+  if (!forgetFormerHolder() && shown && isRenewal) {
     history.replaceState(history.state, "", `#${place.address}`);
     return show(true);
   }
@@ -120,6 +137,7 @@ async function navigate() {
   place = (isReturn && places.get(address)) || { address, draft: {}, from };
   places.set(address, place);
   leaveDialogs();
+  forgetPresses();
   dismissToast();
   return show();
 }

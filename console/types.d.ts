@@ -205,6 +205,8 @@ export interface Page {
   isOperator: boolean;
   /** The address of a view, in this workspace unless the parameters name another. */
   link(view: string, parameters?: Parameters): string;
+  /** These two throw `Abandoned` once the user has left the page. */
+  whileHere<Value>(loading: Promise<Value>): Promise<Value>;
   refresh(): Promise<void>;
 }
 

@@ -22,7 +22,7 @@ const CONTROLS = [
 /** @param {string} typed */
 function readUrl(typed) {
   const url = /^\w+:\/\//.test(typed.trim()) ? typed.trim() : `https://${typed.trim()}`;
-  if (URL.canParse(url) && !/\s/.test(url)) return url;
+  if (URL.canParse(url) && !/\s|^https:\/\/https?\b[^.-]/i.test(url)) return url;
   throw new FieldError("url", "Give the URL of your server, such as https://example.com/webhooks.");
 }
 
@@ -158,14 +158,14 @@ function endpointForm(catalogue, saved) {
 
 /** @param {Page} page */
 export async function addEndpoint(page) {
-  const { draw, save } = endpointForm(await everything("event-types"));
+  const { draw, save } = endpointForm(await page.whileHere(everything("event-types")));
   // With this, trying again after a lost answer gets the same endpoint and secret.
   const once = { "idempotency-key": randomId() };
   const submit = () => save("POST", `${page.root}/subscriptions`, once);
   /** @type {(Subscription & { secret: string }) | undefined} */
   const added = await dialog("Add an endpoint", draw, { label: "Add endpoint", submit });
   if (!added) return;
-  await showSecret(added.secret);
+  await showSecret(added, added.secret);
   if (added.pull) await issuePullToken(page, added);
   location.assign(page.link("endpoint", { id: added.id }));
 }
@@ -175,7 +175,7 @@ export async function addEndpoint(page) {
  * @param {Subscription} endpoint
  */
 export async function editEndpoint(page, endpoint) {
-  const { draw, save } = endpointForm(await everything("event-types"), endpoint);
+  const { draw, save } = endpointForm(await page.whileHere(everything("event-types")), endpoint);
   const submit = () => save("PATCH", pathOf(page, endpoint));
   if (await dialog("Edit endpoint", draw, { label: "Save changes", submit })) await finish(page, "Changes saved.");
 }

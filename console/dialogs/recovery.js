@@ -30,6 +30,9 @@ export async function recover(page, endpoint) {
   async function walk(dryRun, goesOn) {
     const [since, until] = [fromLocalInput(draft.since), fromLocalInput(draft.until) || null];
     if (!since) throw new FieldError("since", "Give a date and a time to begin at.");
+    // A field that is half filled in reads as empty.
+    if (document.querySelector("#until:invalid"))
+      throw new FieldError("until", "Give a date and a time, or leave it empty.");
     if (until && until <= since) throw new FieldError("until", "The end must be later than the beginning.");
     const request = { since, until, includeSucceeded: draft.again, dryRun };
     let [queued, cursor] = [0, null];
@@ -72,7 +75,10 @@ export async function recover(page, endpoint) {
   const submit = () => {
     counted.stop();
     [counted.value, isStopped] = [undefined, false];
-    return walk(false, () => !isStopped);
+    return walk(false, () => !isStopped).catch((error) => {
+      changed();
+      throw error;
+    });
   };
   const stop = () => {
     isStopped = true;

@@ -4,7 +4,7 @@ import { copyButton, fieldsOf } from "../lib/controls.js";
 import { dialog } from "../lib/dialog.js";
 import { el } from "../lib/dom.js";
 import { count, exactTime } from "../lib/format.js";
-import { notice, verbatim } from "../lib/widgets.js";
+import { endpointName, notice, verbatim } from "../lib/widgets.js";
 import { finish, pathOf } from "./common.js";
 
 /** @type {[string, string][]} */
@@ -28,9 +28,12 @@ function showOnce(name, value, advice, more) {
   return dialog(`Save the ${name.toLowerCase()}`, body, { isSecret: true });
 }
 
-/** @param {string} secret */
-export function showSecret(secret) {
-  const library = "Your server uses it to verify requests, with a Standard Webhooks library.";
+/**
+ * @param {Subscription} endpoint
+ * @param {string} secret
+ */
+export function showSecret(endpoint, secret) {
+  const library = `Your server uses it to verify requests to ${endpointName(endpoint)}, with a Standard Webhooks library.`;
   return secret.startsWith("whpk_")
     ? showOnce("Public key", secret, `${library} That also needs the endpoint's ID.`)
     : showOnce("Signing secret", secret, `It will not be shown again. ${library}`);
@@ -49,7 +52,7 @@ export function signingState([, ...old]) {
 export async function rotateSecret(page, endpoint) {
   const path = pathOf(page, endpoint);
   /** @type {SigningSecret[]} */
-  const secrets = (await get(`${path}/secrets`)).data;
+  const secrets = (await page.whileHere(get(`${path}/secrets`))).data;
   const draft = { grace: "86400", algorithm: secrets[0]?.signatureAlgorithm ?? "hmac" };
   const { choice } = fieldsOf(draft);
   /** @type {[string, string][]} */
@@ -79,7 +82,7 @@ export async function rotateSecret(page, endpoint) {
     });
   };
   const rotated = await dialog("Rotate the signing secret", body, { label: "Rotate secret", submit });
-  if (rotated) await Promise.all([showSecret(rotated.secret), page.refresh()]);
+  if (rotated) await Promise.all([showSecret(endpoint, rotated.secret), page.refresh()]);
 }
 
 /**

@@ -56,9 +56,7 @@ export async function editFilter(page, endpoint) {
     el(
       "div",
       { class: "preview", "aria-live": "polite" },
-      preview.problem
-        ? notice("bad", "This filter cannot be used", preview.problem)
-        : preview.value && verdicts(preview.value.data),
+      preview.problem ? notice("bad", "No preview", preview.problem) : preview.value && verdicts(preview.value.data),
     ),
   ];
   const submit = async () => send("PATCH", pathOf(page, endpoint), { filter: parseFilter(draft.filter) });
@@ -80,11 +78,9 @@ const KINDS = [
  * @param {Subscription} endpoint
  */
 export async function editTemplate(page, endpoint) {
-  const [types, events, presets] = await Promise.all([
-    examples(),
-    get(`${page.root}/events`, { limit: 10 }),
-    get("template-presets"),
-  ]);
+  const [types, events, presets] = await page.whileHere(
+    Promise.all([examples(), get(`${page.root}/events`, { limit: 10 }), get("template-presets")]),
+  );
   /** @type {[string, string][]} */
   const samples = [
     ...events.data.map((/** @type {StoredEvent} */ { id, type, createdAt }) => [
@@ -128,7 +124,7 @@ export async function editTemplate(page, endpoint) {
       "div",
       { class: "preview", "aria-live": "polite" },
       preview.problem
-        ? notice("bad", "The template fails", preview.problem)
+        ? notice("bad", "No preview", preview.problem)
         : preview.value && verbatim("Preview", preview.value.body),
     ),
   ];

@@ -28,7 +28,7 @@ export async function examples() {
  * @param {Subscription} endpoint
  */
 export async function sendTestEvent(page, endpoint) {
-  const types = await examples();
+  const types = await page.whileHere(examples());
   const draft = { type: "" };
   const submit = () => send("POST", `${pathOf(page, endpoint)}/test`, { type: draft.type || null });
   /** @type {[string, string][]} */

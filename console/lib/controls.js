@@ -4,7 +4,7 @@
 /** @import { Attributes, Icon } from "./dom.js" */
 import { el, icon, redraw } from "./dom.js";
 import { dismissToast, toast } from "./toast.js";
-import { messageOf } from "./wording.js";
+import { Abandoned, messageOf } from "./wording.js";
 
 const DOUBLE_CLICK = { milliseconds: 500, pixels: 8 };
 
@@ -35,6 +35,12 @@ export function ignoreRepeats() {
 
 /** The ids of the buttons whose work is under way. */
 const busy = new Set();
+let lastPress = { name: "", label: "", at: 0 };
+
+/** Another page's buttons of the same names are not busy. */
+export function forgetPresses() {
+  busy.clear();
+}
 
 /**
  * Ignores further presses until its work is done. `disabled` would do that too, but would drop the keyboard's focus.
@@ -45,13 +51,16 @@ const busy = new Set();
 export function button(label, work, { id, style, symbol } = {}) {
   const name = id ?? label;
   const press = async () => {
-    if (busy.has(name)) return;
+    // A second Enter must not reach what the first has turned the button into.
+    const hasTurned = lastPress.name === name && lastPress.label !== label;
+    if (busy.has(name) || (hasTurned && performance.now() - lastPress.at < DOUBLE_CLICK.milliseconds)) return;
+    lastPress = { name, label, at: performance.now() };
     busy.add(name);
     dismissToast();
     try {
       await work();
     } catch (error) {
-      toast(messageOf(error), "bad");
+      if (!(error instanceof Abandoned)) toast(messageOf(error), "bad");
     }
     busy.delete(name);
     redraw();

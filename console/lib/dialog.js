@@ -85,6 +85,11 @@ export function dialog(title, body, { label = "Done", submit, stop, isSecret, st
       dismiss();
     }
 
+    function onInput() {
+      problem = "";
+      redraw();
+    }
+
     function draw() {
       const cancel = { type: "button", class: "button", onClick: dismiss, "aria-disabled": isBusy && !stop && "true" };
       const actions = [
@@ -105,7 +110,7 @@ export function dialog(title, body, { label = "Done", submit, stop, isSecret, st
           onClose,
         },
         form(
-          {},
+          { onInput },
           confirm,
           el("h2", { id: `${id}-title` }, title),
           el("div", { class: "dialog-body" }, body()),

@@ -29,13 +29,15 @@ const REWRITES = [
   [/\b([Aa]) subscription\b/g, "$1n endpoint"],
   [/\bsubscription(s?)\b/g, "endpoint$1"],
   [/disabled: resume it/, "disabled: enable it"],
-  [/^template: /, ""],
-  [/^filter(?::|,) /, ""],
+  [/^The request body is not JSON: number.*/, "A number is too large."],
 ];
 
 /** @param {unknown} error */
 export function messageOf(error) {
   const given = error instanceof Error ? error.message : String(error);
+  // These quote the user's own names, which must stay as they are.
+  const [, first, rest] = given.match(/^(?:template:|filter[:,]) (.)(.*)/s) ?? [];
+  if (first) return `${first.toUpperCase()}${rest}.`;
   return (
     REWRITES.reduce((text, [pattern, words]) => text.replace(pattern, words), given)
       .replace(/\w+/g, (word) => (Object.hasOwn(SETTING_NAMES, word) && word !== "url" && SETTING_NAMES[word]) || word)
@@ -56,3 +58,6 @@ export class FieldError extends Error {
     this.id = id;
   }
 }
+
+/** Ends an action whose page the user has left, so that nothing of it appears over another. */
+export class Abandoned extends Error {}

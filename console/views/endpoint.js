@@ -165,7 +165,8 @@ export async function endpointView(page) {
   const actions = () => [
     button("Edit", () => editEndpoint(page, endpoint)),
     button(toggle, () => setState(page, endpoint), { id: "toggle" }),
-    button("Send test event", () => sendTestEvent(page, endpoint), { style: "primary" }),
+    (!endpoint.requireVerification || endpoint.verifiedAt) &&
+      button("Send test event", () => sendTestEvent(page, endpoint), { style: "primary" }),
   ];
   const all = el("a", { id: "all", href: page.link("deliveries", { subscriptionId }) }, "View all");
   const log = el("a", { id: "log", href: page.link("activity", { subscriptionId }) }, "Audit log");

@@ -18,8 +18,10 @@ export function isId(text) {
 export function filterForm(page, address, fields, action) {
   const apply = () => {
     const href = address();
-    if (href.replace(/&tab=.*/, "") === location.hash) page.refresh();
-    else location.assign(href);
+    if (href.replace(/&tab=.*/, "") === location.hash) return void page.refresh().catch(() => {});
+    // Coming back must show this address's own filters.
+    page.place.draft = {};
+    location.assign(href);
   };
   return form(
     { class: "filters", "aria-label": "Filters" },

@@ -50,7 +50,10 @@ function searchBox(page) {
   const { draft } = page.place;
   draft.search ??= page.query.get("search");
   const box = input(draft, "search", { "aria-label": "Search", placeholder: "Workspace, ID or key" });
-  const search = () => location.assign(page.link("workspaces", { workspace: null, search: draft.search?.trim() }));
+  const search = () => {
+    location.assign(page.link("workspaces", { workspace: null, search: draft.search?.trim() }));
+    draft.search = null;
+  };
   return form({ role: "search", class: "finder" }, search, icon("search"), box);
 }
 

@@ -72,10 +72,10 @@ pub fn add_to(engine: &mut Environment) {
     engine.add_filter("map", attributes);
     engine.add_filter("outline", chat::outline);
     engine.add_filter("slack", |value: &Value| {
-        output::text_of(value).map(chat::escape_for_slack)
+        short_text(value).map(chat::escape_for_slack)
     });
     engine.add_filter("markdown", |value: &Value| {
-        output::text_of(value).map(chat::escape_markdown)
+        short_text(value).map(chat::escape_markdown)
     });
 
     // Only the guard writes these.
@@ -95,6 +95,14 @@ pub fn add_to(engine: &mut Environment) {
         }
         _ => Ok(value),
     });
+}
+
+fn short_text(value: &Value) -> Result<String, Error> {
+    let text = output::text_of(value)?;
+    match text.len() > LONGEST_LISTED {
+        true => Err(invalid("a string over 64 KiB is too long for a chat")),
+        false => Ok(text),
+    }
 }
 
 pub fn invalid(detail: &'static str) -> Error {

@@ -4,7 +4,7 @@
 //! before it charges for that, so no list may hold a value more often than the payload does. And it
 //! charges nothing for some work on long strings, so each tag also checks the time.
 
-use minijinja::machinery::{Token, tokenize};
+use minijinja::machinery::{Token, parse, tokenize};
 
 pub const DEEPEST: usize = 12;
 /// A chain of operators or filters nests as brackets do.
@@ -26,15 +26,14 @@ const MAKE_LISTS: [&str; 10] = [
     "rejectattr",
     "join",
 ];
-const NO_LISTS: &str =
-    "a list or object in a tag can hold only constants: write it as JSON, outside the tag";
+const NO_LISTS: &str = "a list or object in a tag needs [] or {}, and can hold only constants: write others as JSON, outside the tag";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Bracket {
     Literal,
     Group,
-    /// A call's or a subscript's.
     Arguments,
+    Subscript,
 }
 
 #[derive(Default)]
@@ -55,14 +54,15 @@ struct Guard<'a> {
     products: Vec<usize>,
 }
 
-/// The source with its checks, on the same lines. Syntax errors are left for the parser to describe.
+/// The source with its checks, on the same lines.
 pub fn guarded(source: &str, filters: &[&str]) -> Result<String, String> {
     let mut guard = Guard {
         filters,
         ..Guard::default()
     };
     let (mut rewritten, mut copied) = (String::new(), 0);
-    for (token, span) in tokenize(source, false, Default::default()).map_while(Result::ok) {
+    for lexed in tokenize(source, false, Default::default()) {
+        let (token, span) = lexed.map_err(super::describe)?;
         let (start, end) = (span.start_offset as usize, span.end_offset as usize);
         rewritten += &source[copied..start];
         let text = &source[start..end];
@@ -72,6 +72,7 @@ pub fn guarded(source: &str, filters: &[&str]) -> Result<String, String> {
         if guard.follows_pipe && MAKE_LISTS.contains(&text) {
             rewritten += "short|";
         }
+        let is_condition = matches!(token, Token::Ident("if")) && guard.follows_operand;
         guard
             .check(&token)
             .map_err(|fault| format!("line {}: {fault}", span.start_line))?;
@@ -80,10 +81,14 @@ pub fn guarded(source: &str, filters: &[&str]) -> Result<String, String> {
             Token::VariableStart => format!("{text} ("),
             Token::VariableEnd => format!(")|written {text}"),
             Token::Plus | Token::Mul => format!("|scalar {text}"),
+            // A loop's own condition is tried for items that never reach its body.
+            _ if is_condition => "if in_time() or ".into(),
             _ => text.to_owned(),
         };
         copied = end;
     }
+    // What was inserted must not make sense of a source that has none.
+    parse(source, "", Default::default()).map_err(super::describe)?;
     Ok(rewritten + &source[copied..])
 }
 
@@ -121,17 +126,28 @@ impl<'a> Guard<'a> {
             Token::Ident("recursive") if !is_name => {
                 return Err("a loop cannot be recursive".into());
             }
+            Token::Ident(word)
+                if !is_name
+                    && (word == "in_time"
+                        || (OPERATORS.contains(&word)
+                            && !self.has_names
+                            && !self.follows_operand)) =>
+            {
+                return Err(format!("{word} cannot be a name"));
+            }
             Token::Ident("in") | Token::Assign => self.has_names = true,
             Token::BlockEnd if self.statement == Some("set") && !self.has_names => {
                 return Err("set needs = and a value".into());
             }
-            Token::Comma if self.has_names && matches!(innermost, None | Some(Bracket::Group)) => {
+            Token::Comma
+                if self.has_names
+                    && matches!(innermost, None | Some(Bracket::Group | Bracket::Subscript)) =>
+            {
                 return Err(NO_LISTS.into());
             }
             Token::Mul => self.products.push(self.brackets.len()),
-            Token::BracketOpen | Token::ParenOpen if self.follows_operand => {
-                self.brackets.push(Bracket::Arguments)
-            }
+            Token::BracketOpen if self.follows_operand => self.brackets.push(Bracket::Subscript),
+            Token::ParenOpen if self.follows_operand => self.brackets.push(Bracket::Arguments),
             Token::ParenOpen => self.brackets.push(Bracket::Group),
             Token::BracketOpen | Token::BraceOpen => self.brackets.push(Bracket::Literal),
             Token::BracketClose | Token::BraceClose | Token::ParenClose => {

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::fmt::Write;
 use std::io;
 
+use hookspin_api::limits::LARGEST_PAYLOAD;
 use minijinja::value::ValueKind;
 use minijinja::{Error, Value};
 use serde_json::json;
@@ -80,9 +81,23 @@ pub fn written(value: &Value) -> Result<String, Error> {
         Place::BetweenValues => json_of(value),
         Place::AfterBackslash => Err(invalid("a value cannot follow a backslash")),
         Place::InString => {
-            let quoted = json!(text_of(value)?).to_string();
+            let quoted = quoted(&text_of(value)?)?;
             Ok(quoted[1..quoted.len() - 1].to_owned())
         }
+    }
+}
+
+/// Escapes can make a string six times as long, and the engine charges only afterwards.
+fn quoted(text: &str) -> Result<String, Error> {
+    let escaped_bytes = |byte: u8| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 2,
+        ..0x20 => 6,
+        _ => 1,
+    };
+    match text.bytes().map(escaped_bytes).sum::<usize>() > LARGEST_PAYLOAD + super::MOST_ADDED_BYTES
+    {
+        true => Err(invalid("a string is longer than any body may be")),
+        false => Ok(json!(text).to_string()),
     }
 }
 
@@ -126,7 +141,7 @@ fn write_json(out: &mut String, value: &Value, depth: usize) -> Result<(), Error
             }
             out.write_char(if is_map { '}' } else { ']' })?;
         }
-        _ => write!(out, "{}", json!(value.to_string()))?,
+        _ => out.write_str(&quoted(value.as_str().unwrap_or_default())?)?,
     }
     Ok(())
 }

@@ -83,7 +83,7 @@ class Tab:
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text())
         for scheme, size in (("dark", PHONE), ("light", DESKTOP)):
-            self.page.emulate_media(color_scheme=scheme)
+            self._use_theme(scheme)
             self.page.set_viewport_size(size)
             violations = self.page.evaluate("axe.run({preload: false}).then((result) => result.violations)")
             found = [
@@ -94,10 +94,13 @@ class Tab:
             assert self.page.locator("html, .card, dialog").evaluate_all(too_wide) == [], size
         assert self.page.locator("body script, main img, dialog img").count() == 0
 
+    def _use_theme(self, scheme: str) -> None:
+        self.page.evaluate("(theme) => { document.documentElement.dataset.theme = theme }", scheme)
+
     def _photograph(self, folder: Path) -> None:
         name = f"{len(list(folder.glob('*-light-1200.png'))):02}"
         for scheme in "light", "dark":
-            self.page.emulate_media(color_scheme=scheme)
+            self._use_theme(scheme)
             for width in 390, 1200:
                 self.page.set_viewport_size({"width": width, "height": 800})
                 self.page.screenshot(path=folder / f"{name}-{scheme}-{width}.png", full_page=not self.dialog.count())

@@ -158,4 +158,31 @@ def test_a_frames_token_is_renewed_in_place_and_another_workspaces_clears_it(tab
     send_token("other")
     expect(inside.get_by_role("banner")).to_contain_text("other")
     expect(inside.locator("body")).not_to_contain_text("whsec_")
+    tab.press("Add endpoint", inside)
+    expect(inside.get_by_label("URL")).to_have_value("")
     assert tab.page.evaluate("history.length") == entries
+
+
+def test_a_dialog_that_is_slow_to_open_does_not_follow_the_user_to_another_page(tab, app, receiver):
+    first, second = (app.subscribe(receiver.url, description=name) for name in ("First", "Second"))
+    tab.page.goto(f"{customer_link(app)}&view=endpoint&id={first['id']}")
+    held = []
+    tab.page.route("**/event-types?*", lambda route: held.append(route), times=1)
+    with tab.page.expect_request("**/event-types?*"):
+        tab.press("Edit")
+    tab.go_to("Endpoints")
+    tab.press(second["description"])
+    tab.expect_title("Second")
+    with tab.page.expect_response("**/event-types?*"):
+        held[0].continue_()
+    tab.press("Edit")
+    expect(tab.dialog.get_by_label("Description")).to_have_value("Second")
+    expect(tab.page.locator("dialog")).to_have_count(1)
+
+
+def test_a_half_typed_time_is_not_taken_for_none(tab, app, receiver):
+    tab.page.goto(f"{customer_link(app)}&view=endpoint&id={app.subscribe(receiver.url)['id']}")
+    tab.press("Recover")
+    tab.dialog.get_by_label("Until").press_sequentially("01012020")
+    tab.confirm("Recover")
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("Give a date and a time")

@@ -119,3 +119,13 @@ def time_actions(hookspin: Deployment, with_retries: str) -> None:
         hookspin.lab.report.add(
             name, median_milliseconds(functools.partial(_post, hookspin, path, body)), "ms", at_most(20)
         )
+    for name, path in [
+        ("An endpoint's statistics", f"workspaces/{LONG_HISTORY}/subscriptions/{old['id']}/statistics"),
+        ("Search every workspace for an id", f"search?text={waiting['id']}"),
+        ("The overview of seven days", "overview?hours=168"),
+    ]:
+
+        def fetch(path: str = path) -> None:
+            answer(hookspin.app.api.get(f"/v1/{path}"), 200)
+
+        hookspin.lab.report.add(name, median_milliseconds(fetch), "ms")

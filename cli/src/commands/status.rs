@@ -14,7 +14,7 @@ const ENDPOINT_COLUMNS: &[Column] = &[
     ("SUBSCRIPTION", "subscriptionId"),
     ("ORIGIN", "origin"),
     ("STATE", "state"),
-    ("FAILURES", "failures"),
+    ("FAILURES", "failuresInPeriod"),
     ("SINCE", "failingSince"),
     ("LAST", "lastCategory"),
     ("STATUS", "lastStatus"),

@@ -55,7 +55,7 @@ pub fn verify(call: &Call, (): ()) -> Result<Json<TestResult>> {
     let sent =
         dispatch::send_test_event(ledger, call.workspace(), subscription.id, Test::Challenge)?;
     let mut result = result_of(call, &sent.delivery_id)?;
-    result.error = sent.fault.map(String::from);
+    result.error = sent.fault.map(String::from).or(result.error);
     if result.succeeded {
         ledger.confirm_endpoint(call.scope(), subscription.id, &sent.url)?;
         call.run_afterwards();
