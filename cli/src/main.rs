@@ -96,7 +96,7 @@ enum Command {
     /// Check the schema, keys and network guard, and audit what the database's API roles can reach
     Doctor(doctor::Args),
     /// Manage destinations
-    Subscriptions(Group<subscriptions::Command>),
+    Subscriptions(Box<Group<subscriptions::Command>>),
     /// Apply, read and export the catalogue of event types
     #[command(subcommand)]
     EventTypes(catalogue::Command),
@@ -191,8 +191,8 @@ fn run(command: Command, output: Output) -> Result<()> {
             previews::run(command, &workspace.open()?, output)
         }
         Command::Doctor(args) => doctor::run(args, output),
-        Command::Subscriptions(Group { command, workspace }) => {
-            subscriptions::run(command, &workspace.open()?, output)
+        Command::Subscriptions(group) => {
+            subscriptions::run(group.command, &group.workspace.open()?, output)
         }
         Command::Publish(InWorkspace { args, workspace }) => {
             publish::run(args, &workspace.open()?, output)
