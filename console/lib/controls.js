@@ -14,7 +14,6 @@ export function ignoreRepeats() {
   let last;
   /** @param {MouseEvent} click */
   const filter = (click) => {
-    if (click.detail === 0) return;
     const isSoon = last && click.timeStamp - last.timeStamp < DOUBLE_CLICK.milliseconds;
     if (
       last &&
@@ -29,6 +28,8 @@ export function ignoreRepeats() {
   };
   addEventListener("click", filter, true);
   addEventListener("keydown", (key) => {
+    // A key also makes a click, which Firefox does not mark as such.
+    last = undefined;
     if (key.repeat && ["Enter", " "].includes(key.key) && key.target instanceof HTMLButtonElement) key.preventDefault();
   });
 }

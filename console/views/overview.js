@@ -96,7 +96,7 @@ function charts(series, hours) {
   });
   const keys = [el("span", { class: "delivered" }, "Delivered"), el("span", { class: "failed" }, "Failed")];
   const figuresTable = table(series.toReversed(), (period) => period.at, [
-    ["From", formatTime],
+    ["From", formatTime, "main"],
     ["Delivered", (period) => number(period.succeeded), "end"],
     ["Failed", (period) => number(period.failed), "end"],
     ["Latency", latency, "end"],
