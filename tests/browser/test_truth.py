@@ -168,7 +168,7 @@ def test_times_follow_the_servers_clock(tab, app, receiver):
 def test_each_real_failure_gets_its_advice(tab, start_app, start_receiver, advice):
     receiver = start_receiver("http/1.1", issuer=trustme.CA())
     # No DNS query can hold a label this long, so the lookup fails without leaving the machine.
-    unknown = f"https://{'x' * 64}.localhost:{receiver.port}"
+    unknown = f"http://{'x' * 64}.localhost:{receiver.port}"
     app = start_app(
         runtime_config=RUNTIME_CONFIG if "private" in advice else None,
         allowed_host=unknown,

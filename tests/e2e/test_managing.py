@@ -71,7 +71,9 @@ def test_the_publish_key_can_only_publish_and_no_route_ignores_input(app):
             if {} not in operation["security"] and publisher.request(method, path).status_code not in (401, 403):
                 allowed.add(operation["operationId"])
             if not template.startswith(("/rpc", "/v1/pull")):
-                problem(app.api.request(method, path, json={"dryrun": True}, headers=headers), 422, "dryrun")
+                query = {it["name"]: "x" for it in operation["parameters"] if it["in"] == "query" and it["required"]}
+                given = {"json": {"dryrun": True}, "params": query, "headers": headers}
+                problem(app.api.request(method, path, **given), 422, "dryrun")
                 if not operation.get("requestBody", {}).get("required"):
                     problem(app.api.request(method, path, params={"url": "x"}, headers=headers), 422, "url")
     assert allowed == {"publishEvent", "publishBatch", "publishRunEvent", "publishTaskEvent", "getCaller"}
