@@ -11,6 +11,7 @@ use crate::secrets::Keyring;
 use crate::{config, host};
 
 const MOST_ROUNDS: usize = 20;
+const LONGEST_SEARCH: Duration = Duration::from_secs(5);
 
 /// An empty answer tells a consumer to wait, so it looks again while all that it finds fails its template.
 pub fn pull(
@@ -25,7 +26,7 @@ pub fn pull(
             break;
         }
         let deliveries = prepare(ledger, requests)?;
-        if !deliveries.is_empty() || started.elapsed() > Duration::from_millis(250) {
+        if !deliveries.is_empty() || started.elapsed() > LONGEST_SEARCH {
             return Ok(deliveries);
         }
     }

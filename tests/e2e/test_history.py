@@ -205,3 +205,24 @@ def test_only_a_confirmed_request_erases(app, receiver):
     ]:
         assert app.api.request(method, ACME + path, json=body).status_code == status, (method, path, body)
     assert app.dispatch()["succeeded"] == 1
+
+
+def test_recovery_in_batches_is_one_entry_and_leaves_a_rest_that_it_need_not_end(app, db, receiver):
+    path = f"{ACME}/subscriptions/{app.subscribe(receiver.url)['id']}"
+    app.api.post(f"{path}/disable")
+    for _ in range(2):
+        answer(app.api.post(f"{ACME}/events/batch", json={"events": [{"type": "a", "payload": 1}] * 225}), 202)
+    app.api.post(f"{path}/resume")
+    db.execute("update hookspin.lanes set next_request_at = hookspin.clock() + interval '10 minutes'")
+    cursor = None
+    for _ in range(3):
+        cursor = answer(app.api.post(f"{path}/recover", json={"cursor": cursor}), 200)["nextCursor"]
+    [entry] = answer(app.api.get(f"{ACME}/audit?action=subscription.recovered"), 200)["data"]
+    assert (entry["details"]["count"], cursor) == (450, None)
+    assert answer(app.api.get(path), 200)["restingUntil"]
+
+
+def test_a_customer_cannot_guess_at_idempotency_keys(app):
+    app.publish(idempotency_key="invoice-42")
+    reader = app.client(answer(app.api.post(f"{ACME}/tokens", json={"access": "read"}), 201)["token"])
+    assert reader.get(f"{ACME}/events?idempotencyKey=invoice-42").status_code == 403
