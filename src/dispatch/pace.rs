@@ -15,6 +15,8 @@ pub const LONGEST_QUEUEING: Duration = Duration::from_millis(150);
 pub const URGENT_PAUSE: Duration = Duration::from_millis(30);
 /// No pause is shorter, so lanes whose timers fall closer together share an exchange.
 pub const TIMER_SLACK: Duration = Duration::from_millis(4);
+/// This many results are worth an exchange of their own.
+pub const FULL_EXCHANGE: usize = 64;
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// How long one exchange's requests should take. A quiet tenant waits for them.
 const ROUND_TIME: Duration = Duration::from_millis(110);

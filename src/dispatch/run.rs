@@ -237,7 +237,7 @@ impl<'a> Run<'a> {
                     queueing_left = queueing_left.saturating_sub(self.started.elapsed() - began);
                     free_slots = room(&self.sender);
                 }
-                request.lease.is_overflow = free_slots == 0 && !request.lease.claim.is_slow;
+                request.lease.is_overflow = free_slots == 0;
                 free_slots = free_slots.saturating_sub(request.lease.slots);
                 self.sender.send(request, asked_at);
             }
@@ -273,7 +273,8 @@ impl<'a> Run<'a> {
             pace::is_worth_recording(results, awaited)
         };
         self.wait_until(now + pause, |sender| {
-            is_worth_recording(sender) || (ends_when_idle && !is_idle && sender.in_flight() == 0)
+            let is_enough = ends_when_idle || sender.outcomes.len() >= pace::FULL_EXCHANGE;
+            is_worth_recording(sender) || (is_enough && !is_idle && sender.in_flight() == 0)
         });
         self.ahead_slots = match is_worth_recording(&self.sender) {
             true => pace::ahead(

@@ -17,7 +17,8 @@ pub struct Credential {
 pub struct Report {
     pub subscription_id: Uuid,
     pub lease: Uuid,
-    pub delivery_ids: [Uuid; 1],
+    /// In Postgres's form of an array.
+    pub delivery_ids: String,
     pub durations_ms: [Option<u16>; 1],
     pub status: Option<u16>,
     pub retry_after_seconds: Option<u32>,

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::DbValue;
 
+/// No JSON text holds this.
+const BODY_SEPARATOR: char = '\u{1e}';
+
 /// A lease on some deliveries, and their subscription as it then stood.
 #[derive(Deserialize)]
 pub struct Claim {
@@ -159,12 +162,14 @@ impl Work {
             ArrayStr(delivery_ids),
             ArrayStr(event_ids),
             ArrayStr(event_types),
-            ArrayStr(bodies),
+            Str(bodies),
             ArrayInt32(slots),
         ] = <[DbValue; 6]>::try_from(row).ok()?
         else {
             return None;
         };
+        let bodies =
+            (bodies.split(BODY_SEPARATOR)).map(|body| (!body.is_empty()).then(|| body.to_owned()));
         let mut columns = (delivery_ids.into_iter().zip(slots))
             .zip(event_ids.into_iter().zip(event_types).zip(bodies));
         for claim in serde_json::from_str::<Vec<Claim>>(&claims).ok()? {

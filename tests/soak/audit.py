@@ -13,7 +13,7 @@ create function audit.note_claim() returns trigger language plpgsql security def
 begin
     insert into audit.claims
     select leased, (select attempt_count + 1 from hookspin.queue where workspace_id = new.workspace_id and id = leased),
-        concat(new.lease, case when not new.is_batch then place end), place
+        concat(new.subscription_id, new.lease, case when not new.is_batch then place end), place
     from unnest(new.delivery_ids) with ordinality as each (leased, place);
     return null;
 end $$;

@@ -50,7 +50,7 @@ class Attempt:
         """The outcome is an HTTP status or a failure's category. Fields are others of the SQL type `report`."""
         return {
             "subscription_id": self.subscription_id,
-            "delivery_ids": [self.delivery_id],
+            "delivery_ids": f"{{{self.delivery_id}}}",
             "lease": self.lease,
             "status" if isinstance(outcome, int) else "failure": outcome,
             "durations_ms": [10],
@@ -60,7 +60,8 @@ class Attempt:
 
 def attempts_of(work: Any) -> list[Attempt]:
     """Reads a row of the SQL type `work`."""
-    columns = work.delivery_ids, work.event_ids, work.bodies, work.slots
+    bodies = None if work.bodies is None else [body or None for body in work.bodies.split("\x1e")]
+    columns = work.delivery_ids, work.event_ids, bodies, work.slots
     leased = zip(*(column or [] for column in columns), strict=True)
     return [
         Attempt(

@@ -20,6 +20,8 @@ use crate::output::{self, Output};
 const BUSY_POLL: Duration = Duration::from_millis(500);
 const IDLE_POLL: Duration = Duration::from_secs(2);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+/// A new run soon shows whether it needs help, so looks begin this close together and spread out.
+const FIRST_LOOK: Duration = Duration::from_millis(40);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 /// How long before the last run stops claiming the next one starts.
 const OVERLAP: Duration = Duration::from_secs(1);
@@ -83,6 +85,7 @@ struct Waker {
     output: Output,
     ended: Sender<Result<Ended>>,
     starting: Option<Starting>,
+    last_started: Instant,
     last_run_had_work: bool,
     /// What is wrong, kept so that an outage is reported once.
     fault: Option<String>,
@@ -112,6 +115,7 @@ pub fn keep_awake(client: Client, args: Args, output: Output) -> Result<()> {
         output,
         ended,
         starting: None,
+        last_started: Instant::now(),
         last_run_had_work: false,
         fault: None,
         backoff: SHORTEST_PAUSE,
@@ -153,16 +157,21 @@ impl Waker {
             } else {
                 IDLE_POLL
             };
-            return Ok(poll.min(time_left(&status) - OVERLAP));
+            return Ok(self.next_look(poll.min(time_left(&status) - OVERLAP)));
         }
         if self.starting.is_none() {
             self.start_run();
+            self.last_started = Instant::now();
             self.starting = Some(Starting {
                 asked_at: Instant::now(),
                 before: status,
             });
         }
-        Ok(SHORTEST_PAUSE)
+        Ok(self.next_look(SHORTEST_PAUSE))
+    }
+
+    fn next_look(&self, longest: Duration) -> Duration {
+        self.last_started.elapsed().max(FIRST_LOOK).min(longest)
     }
 
     fn start_run(&self) {

@@ -55,15 +55,12 @@ end;
 
 -- Why a subscription's work must be cancelled, or null while it may go on.
 create or replace function hookspin.stop_reason(subscription hookspin.subscriptions) returns hookspin.ending
-language plpgsql as $$
-begin
-    if subscription.connection_id is not null then
-        if not hookspin.is_authorised(subscription.workspace_id, subscription.connection_id, subscription.agent_id) then
-            return 'authority_revoked'::hookspin.ending;
-        end if;
-    end if;
-    return case subscription.state
-        when 'disabled' then 'subscription_disabled'::hookspin.ending
-        when 'deleted' then 'subscription_deleted'
-    end;
-end $$;
+language sql stable as $$
+    select case
+        when subscription.connection_id is not null
+            and not hookspin.is_authorised(subscription.workspace_id, subscription.connection_id, subscription.agent_id)
+            then 'authority_revoked'::hookspin.ending
+        when subscription.state = 'disabled' then 'subscription_disabled'
+        when subscription.state = 'deleted' then 'subscription_deleted'
+    end
+$$;

@@ -19,16 +19,21 @@ create or replace function hookspin.due_deliveries(lane hookspin.lanes, has_clai
 returns setof hookspin.queue
 language sql stable as $$
     select * from (
-        select * from hookspin.queue
-        where stage = 'waiting' and workspace_id = lane.workspace_id and subscription_id = lane.subscription_id and due_at <= at
-            and (not has_claims or id not in (select * from hookspin.leased_deliveries(lane.subscription_id)))
-        order by due_at limit greatest(how_many, 50)
+        select * from hookspin.retries_in_order(lane.workspace_id, lane.subscription_id)
+        where due_at <= at and (not has_claims or id not in (select * from hookspin.leased_deliveries(lane.subscription_id)))
+        limit greatest(how_many, 50)
     ) as retry
     where cycle_attempts = 1 or lane.probe_at is null or lane.cursor is null
     union all
     select * from hookspin.ready_deliveries(lane.workspace_id, lane.subscription_id, lane.cursor)
     where not has_claims or id not in (select * from hookspin.leased_deliveries(lane.subscription_id))
     limit how_many
+$$;
+
+create or replace function hookspin.lapse_of(meant_for uuid, cycle_started_at timestamptz, agent_id uuid, cycle_limit interval, at timestamptz)
+returns hookspin.ending
+language sql stable as $$
+    select case when meant_for <> agent_id then 'authority_revoked'::hookspin.ending when cycle_started_at + cycle_limit < at then 'expired' end
 $$;
 
 create or replace function hookspin.mark_followers(lane_id uuid, candidates hookspin.candidate[]) returns hookspin.candidate[]
@@ -61,11 +66,7 @@ language sql stable as $$
             id, event_id,
             case when lane.batch_events is null then slots * hookspin.slot_bytes() else (select bytes from hookspin.bytes_in_batch(workspace_id, event_id)) end,
             stage = 'ready', ordering_key, hookspin.batch_limit(batch_limit, cycle_attempts, coalesce(subscription.wait_seconds, contract.wait_seconds)),
-            case
-                when agent_id <> subscription.agent_id then 'authority_revoked'::hookspin.ending
-                when cycle_started_at + contract.cycle_limit < at then 'expired'
-            end,
-            false
+            hookspin.lapse_of(agent_id, cycle_started_at, subscription.agent_id, contract.cycle_limit, at), false
         )::hookspin.candidate as candidate
     ) as judged
 $$;

@@ -4,122 +4,121 @@
 -- `slots` has an entry for each request. `is_urgent` says that other work waits for the results.
 create type hookspin.claim as (
     subscription_id uuid, workspace_id text, lease uuid, delivery_ids uuid[], event_ids uuid[], slots integer[],
-    is_batch boolean, is_slow boolean, is_urgent boolean, is_respelled boolean, rate_seconds integer
+    is_batch boolean, is_slow boolean, is_urgent boolean, is_respelled boolean, is_bound boolean, in_flight integer, budget_ms integer
 );
 
--- A run's slots and an exchange's budget, as claims use them up. `cut_after` is the last workspace
--- that had a turn before large bodies filled the room, and `has_deferred` says that a lane needs a younger run.
-create type hookspin.load as (
-    claims hookspin.claim[], busy_slots integer, slow_slots integer, deliveries integer, row_budget integer,
-    cut_after text, has_deferred boolean
-);
-
--- Gives each lane its turn, and notes when it next has work. An earlier statement has locked them, so
--- this sees all that was done under their locks. `max_budget_ms` is the longest attempt that the run has time for.
+-- Gives lanes their turns until `room` is used, and notes when each next has work. An earlier statement has locked them, so this
+-- sees all that was done under their locks. A turn that names no slots gets `lane_slots`.
 create or replace function hookspin.claim_turns(
-    inout load hookspin.load, run_id uuid, turns hookspin.turn[], room integer, max_budget_ms integer, is_backlog boolean
-)
+    load hookspin.load, turns hookspin.turn[], room integer, is_backlog boolean, lane_slots integer default null
+) returns hookspin.load
 language plpgsql as $$
-#variable_conflict use_column
 declare
     at constant timestamptz := hookspin.clock();
-    taken record;
+    lease constant uuid := gen_random_uuid();
+    claims hookspin.claim[] := array[]::hookspin.claim[];
+    lane record;
+    offer hookspin.offer;
+    part hookspin.part;
+    is_unfinished boolean;
+    paced_until timestamptz;
+    obstructed uuid[] := '{}'::uuid[];
     lane_id uuid;
 begin
-    with offers as (
-        select turn.subscription_id, turn.workspace_id, lane, (subscription).batch_events as max_events, allowed.*, is_deferred, offer.*,
-            sum(offer.slots_taken) over so_far as slots_so_far, count(*) over so_far as number
-        from unnest(turns) as turn, hookspin.lane_facts(turn.subscription_id),
-            lateral (select (subscription).timeout_seconds * 1000 > max_budget_ms is true as is_deferred) as run,
-            hookspin.in_flight(turn.subscription_id) as flight,
-            hookspin.allowance(subscription, contract, lane, flight.count, flight.live_count, at, run_id = hookspin.consumer()) as allowed,
-            hookspin.next_candidates(lane, subscription, contract, flight.count > 0,
-                case when is_deferred then 0 else least(allowed.requests, turn.slots) end * coalesce((lane).batch_events, 1) + 1, at),
-            hookspin.pack_requests(lane, coalesce((subscription).wait_seconds, (contract).wait_seconds),
-                case when is_deferred then 0 else allowed.requests end, turn.slots, at, candidates) as offer
-        window so_far as (rows unbounded preceding)
-    ), visits as (
+    load.turns_taken := 0;
+    for lane in select * from hookspin.survey_turns(turns, lane_slots, load.run_id = hookspin.consumer(), load.max_budget_ms, at) loop
+        offer := coalesce(lane.offer, hookspin.pack_requests(lane.id, lane.cursor, lane.in_flight > 0, lane.max_requests, lane.max_slots, at));
+        room := room - offer.slots;
         -- A body may be larger than the room, and must still go some time.
-        select *, has_more or is_stopped or ((lane).probe_at is not null and (lane).cursor is not null) as is_unfinished,
-            case when requests_taken > 0 and (lane).pace is not null then
-                at + interval '1 second' / hookspin.current_pace(lane, at)
-            end as paced_until
-        from offers where slots_so_far <= room or number = 1
-    ), scheduled as (
+        exit when (room < 0 or hookspin.is_full(load)) and load.turns_taken > 0;
+        load.turns_taken := load.turns_taken + 1;
+
+        paced_until := null;
+        if offer.requests > 0 then
+            load.busy_slots := load.busy_slots + offer.slots;
+            load.slow_slots := load.slow_slots + offer.slots * lane.is_slow::integer;
+            load.deliveries := load.deliveries + offer.deliveries;
+            foreach part in array offer.parts loop
+                claims := claims || (
+                    lane.id, lane.workspace_id, case when lane.is_batch then gen_random_uuid() else lease end, part.delivery_ids, part.event_ids, part.slots,
+                    lane.is_batch, lane.is_slow, is_backlog or offer.has_more or offer.head_ids is not null, lane.is_respelled,
+                    lane.is_bound, lane.in_flight + offer.requests, lane.budget_ms
+                )::hookspin.claim;
+            end loop;
+            if lane.is_throttled or lane.is_batch or offer.head_ids is not null then
+                paced_until := hookspin.note_requests(lane.id, offer, lane.rate_seconds, at);
+            end if;
+        end if;
+        if offer.is_obstructed or lane.is_stopped then
+            obstructed := obstructed || lane.id;
+        end if;
+
+        is_unfinished := offer.has_more or lane.is_stopped or lane.is_probing;
+        -- Most lanes were idle before their turn and are idle after it, and so need no write.
+        continue when not is_unfinished and lane.is_idle;
+        load.has_deferred := load.has_deferred or (lane.is_deferred and offer.has_more and lane.allowed > 0);
         update hookspin.lanes set
-            cursor = visit.cursor, has_more = is_unfinished,
-            -- While batches come out small, looking for enough to fill large ones is wasted work.
-            batch_events = case
-                when requests_taken = 0 or max_events is null then batch_events
-                when visit.has_more then least(max_events, 8 * deliveries_taken / requests_taken) else max_events
-            end,
-            speed = case when requests_taken > 0 and speed = 'untried' then 'slow' else speed end,
+            cursor = offer.cursor, has_more = is_unfinished,
+            speed = case when offer.requests > 0 and speed = 'untried' then 'slow' else speed end,
             -- A lane whose requests are all under way waits for their results. One that may have used up
             -- its rate comes back for its timer.
             ready_at = case
-                when is_obstructed or is_stopped then at
-                when is_unfinished and not is_deferred and (requests_taken < requests or requests_taken * rate_seconds > 0) then at
+                when offer.is_obstructed or lane.is_stopped then at
+                when is_unfinished and not lane.is_deferred and (offer.requests < lane.allowed or offer.requests * lane.rate_seconds > 0) then at
             end,
             wakes_at = case
-                when is_unfinished and opens_at is not null then nullif(opens_at, 'infinity')
-                when is_unfinished and is_deferred then at + interval '250 milliseconds'
+                when is_unfinished and lane.opens_at is not null then nullif(lane.opens_at, 'infinity')
+                when is_unfinished and lane.is_deferred then at + interval '250 milliseconds'
                 when is_unfinished and paced_until is not null then paced_until
-                else (
-                    select due_at from hookspin.queue
-                    where stage = 'waiting' and workspace_id = visit.workspace_id and subscription_id = visit.subscription_id and due_at > at
-                    order by due_at limit 1
-                )
-            end,
-            next_request_at = case when requests_taken > 0 then paced_until else next_request_at end,
-            pace = case when requests_taken = 0 or paced_until is not null then pace end,
-            -- A probe's result sets the next one's time. This covers a probe that is lost.
-            probe_at = case when requests_taken > 0 and probe_at is not null then at + hookspin.lease_duration() else probe_at end
-        from visits as visit
-        where lanes.subscription_id between visit.subscription_id and visit.subscription_id
-    )
-    select array(
-            select (
-                subscription_id, workspace_id, gen_random_uuid(), part.delivery_ids, part.event_ids, part.slots,
-                (lane).batch_events is not null, (lane).speed <> 'prompt', is_backlog or has_more or head_ids is not null,
-                (lane).is_respelled, rate_seconds
-            )::hookspin.claim
-            from visits, unnest(parts) as part
-        ) as claims,
-        array(select unnest(hookspin.queue_rows(workspace_id, head_ids)) from visits where head_ids is not null) as heads,
-        array_agg(subscription_id) filter (where is_obstructed or is_stopped) as obstructed,
-        sum(slots_taken) as slots, sum(slots_taken) filter (where (lane).speed <> 'prompt') as slow_slots,
-        sum(deliveries_taken) as deliveries, bool_or(is_deferred and has_more and requests > 0) as has_deferred,
-        case when count(*) < cardinality(turns) then (array_agg(workspace_id))[count(*)] end as cut_after
-    into taken from visits;
+                when lane.retry_at <= at then hookspin.next_retry_at(lane.workspace_id, lane.id, at)
+                else lane.retry_at
+            end
+        where subscription_id = lane.id;
+    end loop;
 
-    load := (
-        load.claims || taken.claims, load.busy_slots + coalesce(taken.slots, 0), load.slow_slots + coalesce(taken.slow_slots, 0),
-        load.deliveries + coalesce(taken.deliveries, 0), load.row_budget, taken.cut_after, load.has_deferred or taken.has_deferred is true
-    );
-    if taken.slots > 0 then
-        perform hookspin.open_claims(run_id, taken.claims, at);
+    if claims <> '{}' then
+        perform hookspin.open_claims(load.run_id, claims, at);
+        load.claims := load.claims || claims;
     end if;
-    if taken.heads <> '{}' then
-        -- A head that starts stays the head, even if an earlier delivery commits late.
-        update hookspin.queue set position = 0 where ctid = any (taken.heads) and position > 0;
-    end if;
-    foreach lane_id in array coalesce(taken.obstructed, '{}') loop
+    foreach lane_id in array obstructed loop
         exit when load.row_budget <= 0;
         load.row_budget := load.row_budget - hookspin.clear_obstacles(lane_id, load.row_budget, at);
     end loop;
+    return load;
+end $$;
+
+-- What starting requests changes in a lane that has a limit, sends batches or keeps order. Returns when its pace next lets it send.
+create or replace function hookspin.note_requests(lane_id uuid, offer hookspin.offer, rate_seconds integer, at timestamptz) returns timestamptz
+language plpgsql as $$
+declare
+    lane constant hookspin.lanes := (select lanes from hookspin.lanes where subscription_id = lane_id);
+    paced_until constant timestamptz := at + interval '1 second' / hookspin.current_pace(lane, at);
+    -- While batches come out small, looking for enough to fill large ones is wasted work.
+    batch_size constant integer := case when lane.batch_events is not null then least(
+        (select batch_events from hookspin.subscriptions where id = lane_id), case when offer.has_more then 8 * offer.deliveries / offer.requests end
+    ) end;
+begin
+    if rate_seconds is not null then
+        perform hookspin.log_requests(lane_id, offer.requests, rate_seconds, at);
+    end if;
+    if coalesce(lane.next_request_at, lane.probe_at) is not null or batch_size <> lane.batch_events then
+        update hookspin.lanes set
+            batch_events = batch_size, next_request_at = paced_until, pace = case when paced_until is not null then pace end,
+            -- A probe's result sets the next one's time. This covers a probe that is lost.
+            probe_at = case when probe_at is not null then at + hookspin.lease_duration() end
+        where subscription_id = lane_id;
+    end if;
+    if offer.head_ids is not null then
+        -- A head that starts stays the head, even if an earlier delivery commits late.
+        update hookspin.queue set position = 0 where ctid = any (hookspin.queue_rows(lane.workspace_id, offer.head_ids)) and position > 0;
+    end if;
+    return paced_until;
 end $$;
 
 -- Stores claims, whose lanes the caller holds. A test event's claim has no run.
 create or replace function hookspin.open_claims(run_id uuid, claims hookspin.claim[], at timestamptz) returns void
 language plpgsql as $$
-declare
-    claim hookspin.claim;
 begin
-    insert into hookspin.claims (subscription_id, lease, leased_at, run_id, workspace_id, delivery_ids, is_batch, is_test, is_respelled)
-    select subscription_id, lease, at, run_id, workspace_id, delivery_ids, is_batch, run_id is null, is_respelled from unnest(claims);
-    foreach claim in array claims loop
-        if claim.rate_seconds is not null then
-            perform hookspin.log_requests(claim.subscription_id, cardinality(claim.slots), claim.rate_seconds, at);
-        end if;
-    end loop;
+    insert into hookspin.claims (subscription_id, lease, leased_at, run_id, workspace_id, delivery_ids, is_batch, is_test, is_respelled, is_bound, in_flight)
+    select subscription_id, lease, at, run_id, workspace_id, delivery_ids, is_batch, run_id is null, is_respelled, is_bound, in_flight from unnest(claims);
 end $$;

@@ -6,7 +6,7 @@ language sql immutable as $$
     select interval '1 second'
 $$;
 
--- The attempts' claims must still be stored. Returns the lanes that are ready for a turn.
+-- Returns the lanes that are ready for a turn.
 create or replace function hookspin.update_endpoints(results hookspin.result[], at timestamptz) returns uuid[]
 language plpgsql as $$
 declare
@@ -14,60 +14,62 @@ declare
     ready uuid[];
 begin
     for changed in
-        with summary as (
-            select subscription_id, coalesce(sum(requests) filter (where category = 'success'), 0) as succeeded,
-                coalesce(sum(requests) filter (where status is not null and counts), 0) as answered,
+        update hookspin.lanes set
+            ready_at = coalesce(ready_at, case when has_more or has_retries then at end),
+            speed = case
+                when timed_out then 'slow'
+                when longest_ms * interval '1 millisecond' <= hookspin.slow_answer() then 'prompt'
+                when longest_ms is null then speed
+                when speed = 'prompt' then 'untried' else 'slow'
+            end,
+            -- A share grows only as far as it is used, so a trickle does not earn a flood.
+            share = case
+                when timed_out or is_overloaded then greatest(hookspin.current_share(share, answered_at, at) / 2, 1)
+                else least(hookspin.current_share(share, answered_at, at) + answered,
+                    greatest(hookspin.current_share(share, answered_at, at), hookspin.first_share(), 2 * in_flight))
+            end,
+            answered_at = case when answered > 0 then at else answered_at end,
+            pace_accepted = pace_accepted + succeeded, refusals = greatest(refusals - succeeded / 10::double precision, 0),
+            failures = case when succeeded > 0 then 0 else failures end,
+            failing_since = case when succeeded = 0 then failing_since end
+        from (
+            select subscription_id, sum(requests * (category = 'success')::integer) as succeeded,
+                sum(requests * (status is not null and counts)::integer) as answered, max(in_flight) as in_flight,
                 max(longest_ms) filter (where counts) as longest_ms, bool_or(category <> 'success') as has_retries, bool_or(counts) as is_news,
                 bool_or(category = 'timeout' and counts) as timed_out, bool_or(hookspin.is_overload(status) and counts) as is_overloaded,
-                array_agg(result) filter (where counts and category not in ('success', 'missing_configuration', 'interrupted')) as failures
+                array_agg(result) filter (where counts and category not in ('success', 'missing_configuration', 'interrupted')) as failed
             from (select result, result.*, category = 'success' or not (is_test or category = 'template_error') as counts from unnest(results) as result) as judged
             group by subscription_id
-        ), updated as (
-            update hookspin.lanes set
-                ready_at = coalesce(ready_at, case when has_more or has_retries then at end),
-                speed = case
-                    when timed_out then 'slow'
-                    when longest_ms * interval '1 millisecond' <= hookspin.slow_answer() then 'prompt'
-                    when longest_ms is not null and speed = 'prompt' then 'untried'
-                    else speed
-                end,
-                -- A share grows only as far as it is used, so a trickle does not earn a flood.
-                share = case
-                    when timed_out or is_overloaded then greatest(hookspin.current_share(share, answered_at, at) / 2, 1)
-                    else least(hookspin.current_share(share, answered_at, at) + answered, greatest(
-                        hookspin.current_share(share, answered_at, at), hookspin.first_share(),
-                        2 * (select count from hookspin.in_flight(lanes.subscription_id))))
-                end,
-                answered_at = case when answered > 0 then at else answered_at end,
-                pace_accepted = pace_accepted + succeeded, refusals = greatest(refusals - succeeded / 10.0, 0),
-                failures = case when succeeded > 0 then 0 else lanes.failures end,
-                failing_since = case when succeeded = 0 then failing_since end
-            from summary
-            -- An equality would let the planner walk all lanes and look each up among ours.
-            where lanes.subscription_id between summary.subscription_id and summary.subscription_id
-            returning lanes as lane, summary.failures, succeeded > 0 as has_succeeded, is_news
-        )
-        select * from updated where (lane).ready_at is not null or (lane).probe_at is not null
+        ) as summary
+        -- An equality would let the planner walk all lanes and look each up among ours.
+        where lanes.subscription_id between summary.subscription_id and summary.subscription_id
+        returning lanes.subscription_id, ready_at, failed, succeeded > 0 as has_succeeded, probe_at is not null and is_news as was_probed
     loop
-        if changed.failures is not null or (changed.is_news and (changed.lane).probe_at is not null) then
-            perform hookspin.count_failures(changed.lane, changed.failures, changed.has_succeeded, at);
+        if changed.failed is not null or changed.was_probed then
+            perform hookspin.count_failures(changed.subscription_id, changed.failed, changed.has_succeeded, at);
         end if;
-        ready := ready || (changed.lane).subscription_id;
+        if changed.ready_at is not null or changed.was_probed then
+            ready := ready || changed.subscription_id;
+        end if;
     end loop;
     return ready;
 end $$;
 
 -- Notes an endpoint's failures and, where the contract allows, backs off from it or opens or closes its breaker.
-create or replace function hookspin.count_failures(lane hookspin.lanes, failures hookspin.result[], has_succeeded boolean, at timestamptz)
+create or replace function hookspin.count_failures(lane_id uuid, failures hookspin.result[], has_succeeded boolean, at timestamptz)
 returns void
 language plpgsql as $$
 declare
-    subscription constant hookspin.subscriptions := (
-        select subscription from hookspin.lane_facts(lane.subscription_id) where (contract).self_service);
+    facts record;
+    lane hookspin.lanes;
+    subscription hookspin.subscriptions;
     failure hookspin.result;
     refused hookspin.result[];
     reason text;
 begin
+    select * into facts from hookspin.lane_facts(lane_id);
+    lane := facts.lane;
+    subscription := case when (facts.contract).self_service then facts.subscription end;
     foreach failure in array coalesce(failures, '{}') loop
         if not has_succeeded then
             lane.failures := lane.failures + failure.requests;

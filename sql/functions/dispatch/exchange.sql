@@ -23,7 +23,6 @@ declare
     expired hookspin.result[] := results;
     claims hookspin.claim[] := array[]::hookspin.claim[];
     answered uuid[];
-    woken record;
     fired integer;
     taken record;
     at timestamptz;
@@ -70,16 +69,12 @@ begin
 
     -- A run with no room leaves the wakeups for one that can put them first.
     if busy_slots < max_slots then
-        woken := hookspin.take_wakeups(row_budget / 2, at, run.next_xid, run.open_xids);
-        run.next_xid := woken.next_xid;
-        run.open_xids := woken.open_xids;
         fired := hookspin.fire_timers(at, row_budget / 4);
         taken := hookspin.take_turns(
-            run_id, woken.lane_ids || answered, max_slots, ahead_slots, max_budget_ms,
-            (claims, busy_slots, slow_slots, 0, row_budget - woken.taken - fired, null, false), run.turn_cursors);
-        run.turn_cursors := taken.cursors;
+            run, hookspin.new_load(run_id, max_slots, ahead_slots, max_budget_ms, busy_slots, slow_slots, row_budget - fired), answered, at);
+        run := taken.run;
         claims := (taken.load).claims;
-        more := more or woken.has_more or fired = row_budget / 4 or taken.more;
+        more := more or fired = row_budget / 4 or (taken.load).more;
         work.next_timer_ms := hookspin.next_timer_ms(at);
         is_saturated := taken.has_backlog or (taken.load).has_deferred;
     end if;

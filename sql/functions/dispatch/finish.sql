@@ -28,27 +28,28 @@ declare
     delivery record;
 begin
     for delivery in
-        with gone as (
-            delete from hookspin.queue using (
-                select *, (select ctid from hookspin.queue where workspace_id = given.workspace_id and id = delivery_id) as address
-                from (
-                    select workspace_id, unnest(delivery_ids) as delivery_id, ending, sent_at, unnest(durations_ms) as duration_ms, status, resends
-                    from unnest(completions)
-                ) as given
-            ) as done
-            where queue.ctid = address
-            returning id, event_id, subscription_id, queue.workspace_id, attempt_count + (sent_at is not null)::integer as attempt_count,
-                replay_count, ordering_key, ending in ('exhausted', 'expired') and not is_test as is_news,
-                ending in ('exhausted', 'expired', 'refused', 'subscription_disabled') and not is_test as is_lost, ending, sent_at, duration_ms, status, resends
+        with done as (
+            select address, id, event_id, subscription_id, workspace_id, attempt_count + (sent_at is not null)::integer as attempt_count,
+                replay_count, ordering_key, is_test, ending, sent_at, duration_ms, status, resends
+            from (
+                select workspace_id, unnest(delivery_ids) as delivery_id, ending, sent_at, unnest(durations_ms) as duration_ms, status, resends
+                from unnest(completions)
+            ) as given, lateral (
+                select ctid as address, id, event_id, subscription_id, attempt_count, replay_count, ordering_key, is_test
+                from hookspin.queue where workspace_id = given.workspace_id and id = delivery_id offset 0
+            ) as queued
+        ), gone as (
+            delete from hookspin.queue where ctid = any (array(select address from done))
         ), kept as (
             insert into hookspin.finished (
                 id, event_id, subscription_id, workspace_id, attempt_count, replay_count, finished_at, ending, sent_at, duration_ms, status, resends
             )
-            select id, event_id, subscription_id, workspace_id, attempt_count, replay_count, at, ending, sent_at, duration_ms, status, resends from gone
+            select id, event_id, subscription_id, workspace_id, attempt_count, replay_count, at, ending, sent_at, duration_ms, status, resends from done
         )
         select *, ordering_key is not null and row_number() over (partition by subscription_id, ordering_key) = 1 as frees_key,
             is_lost and row_number() over (partition by subscription_id, is_lost order by id) = 1 as is_oldest_loss
-        from gone where ordering_key is not null or is_lost
+        from (select *, ending in ('exhausted', 'expired', 'refused', 'subscription_disabled') and not is_test as is_lost from done) as judged
+        where ordering_key is not null or is_lost
     loop
         if delivery.is_oldest_loss then
             perform hookspin.note_loss(delivery.subscription_id, hookspin.id_time(delivery.id), at);
@@ -56,7 +57,7 @@ begin
         if delivery.frees_key then
             perform hookspin.free_key(delivery.workspace_id, delivery.subscription_id, delivery.ordering_key);
         end if;
-        if delivery.is_news then
+        if delivery.is_lost and delivery.ending in ('exhausted', 'expired') then
             perform hookspin.announce(delivery.workspace_id, 'delivery.exhausted', json_build_object(
                 'workspaceId', delivery.workspace_id, 'subscriptionId', delivery.subscription_id,
                 'deliveryId', delivery.id, 'eventId', delivery.event_id, 'attemptCount', delivery.attempt_count, 'reason', delivery.ending

@@ -52,7 +52,7 @@ declare
     at timestamptz := hookspin.clock();
     expired hookspin.result[];
     fitting integer;
-    load hookspin.load := (array[]::hookspin.claim[], 0, 0, 0, hookspin.batch_size(), null, false);
+    load hookspin.load := hookspin.new_load(hookspin.consumer(), how_many, 0, null, 0, 0, hookspin.batch_size());
     row_budget integer;
     nothing hookspin.work;
 begin
@@ -79,8 +79,7 @@ begin
             select sum(event.bytes + case when subscription.template is null then 0 else 65536 end) over (rows unbounded preceding) as bytes
             from hookspin.due_deliveries(lane, true, how_many, at) as due, hookspin.bytes_in_batch(due.workspace_id, due.event_id) as event
         ) as sized where bytes <= 2 * hookspin.largest_body();
-        load := hookspin.claim_turns(
-            load, hookspin.consumer(), array[(id, subscription.workspace_id, greatest(fitting, 1))::hookspin.turn], how_many, null, is_backlog => false);
+        load := hookspin.claim_turns(load, array[(id, null, greatest(fitting, 1), null)::hookspin.turn], how_many, is_backlog => false);
         exit when load.claims <> '{}' or load.row_budget <= 0 or load.row_budget = row_budget;
     end loop;
     perform hookspin.chart_results(expired);

@@ -1,14 +1,16 @@
 -- Closing attempts. A run says what happened; what follows from it is decided here.
 
 -- Requests of one claim that ended alike, as a run reports them. A batch has one id and one duration for all.
+-- `delivery_ids` is an array's text, which is quicker to compare than to read.
 create type hookspin.report as (
-    subscription_id uuid, lease uuid, delivery_ids uuid[], durations_ms integer[], status smallint, failure hookspin.category,
+    subscription_id uuid, lease uuid, delivery_ids text, durations_ms integer[], status smallint, failure hookspin.category,
     resends smallint, retry_after_seconds bigint, response text, location text
 );
 
 -- The same once checked against their claim, with a duration for each delivery. `address` is the claim's row.
 create type hookspin.result as (
     subscription_id uuid, workspace_id text, started_at timestamptz, is_batch boolean, is_test boolean, is_respelled boolean,
+    is_bound boolean, in_flight integer,
     address tid, is_whole_claim boolean, delivery_ids uuid[], requests integer, category hookspin.category, status smallint,
     durations_ms integer[], longest_ms integer, total_ms bigint, resends smallint, retry_after_seconds bigint, response text, location text
 );
@@ -25,7 +27,7 @@ begin
     at := hookspin.clock();
     return array(
         select (
-            subscription_id, workspace_id, leased_at, is_batch, is_test, is_respelled, address, is_whole, ids, hookspin.requests_in(is_batch, ids),
+            subscription_id, workspace_id, leased_at, is_batch, is_test, is_respelled, is_bound, in_flight, address, is_whole, ids, hookspin.requests_in(is_batch, ids),
             case
                 when failure not in ('success', 'http_error', 'interrupted') then failure
                 when status between 200 and 299 then 'success'
@@ -36,15 +38,17 @@ begin
             longest_ms, case when is_batch then total_ms * cardinality(ids) else total_ms end, resends, retry_after_seconds, response, location
         )::hookspin.result
         from unnest(reports) as report, lateral (
-            select ctid as address, workspace_id, leased_at, is_batch, is_test, is_respelled, claims.delivery_ids as leased,
-                is_batch or report.delivery_ids = claims.delivery_ids as is_whole
+            select ctid as address, workspace_id, leased_at, is_batch, is_test, is_respelled, is_bound, in_flight, claims.delivery_ids as leased,
+                is_batch or report.delivery_ids = claims.delivery_ids::text as is_whole
             from hookspin.claims
             where subscription_id = report.subscription_id and lease = report.lease and leased_at + hookspin.lease_duration() > at
             offset 0
         ) as claim, lateral (
             -- After a lost answer, a run reports again what has been recorded, along with what is new.
-            select case when is_batch then leased else array_agg(id) end as ids, array_agg(ms) as durations, max(ms) as longest_ms, sum(ms) as total_ms
-            from (select unnest(delivery_ids) as id, unnest(durations_ms) as ms) as attempt where is_whole or id = any (leased)
+            select case when is_whole then leased else array_agg(id) filter (where not is_whole) end as ids,
+                case when is_whole then durations_ms else array_agg(ms) filter (where not is_whole) end as durations, max(ms) as longest_ms, sum(ms) as total_ms
+            from (select unnest(case when not is_whole then delivery_ids::uuid[] end) as id, unnest(durations_ms) as ms) as attempt
+            where is_whole or id = any (leased)
         ) as accepted
         where ids is not null
     );
@@ -65,9 +69,9 @@ begin
     into completions, failures, whole_claims
     from (
         -- After a revocation even a 2xx does not deliver.
-        select result, result.*, category = 'success' and (
-            select hookspin.stop_reason(subscriptions) from hookspin.subscriptions where id = subscription_id and connection_id is not null
-        ) is distinct from 'authority_revoked' as delivers
+        select result, result.*, category = 'success' and (not is_bound or (
+            select hookspin.stop_reason(subscriptions) from hookspin.subscriptions where id = subscription_id
+        ) is distinct from 'authority_revoked') as delivers
         from unnest(results) as result offset 0
     ) as judged;
     if failures is not null then

@@ -1,17 +1,22 @@
 -- Choosing which of a lane's due deliveries go now, and in which requests.
 
--- What one claim will hold.
-create type hookspin.part as (delivery_ids uuid[], event_ids uuid[], slots integer[]);
-
--- Takes candidates in order, until `max_requests` are full or `max_slots` are used. `cursor` is the
--- first ready delivery that is left, and `head_ids` are those taken that head an ordering key.
+-- Takes a lane's candidates in order, until `max_requests` are full or `max_slots` are used.
 create or replace function hookspin.pack_requests(
-    lane hookspin.lanes, wait_seconds integer[], max_requests integer, max_slots integer, at timestamptz, candidates hookspin.candidate[],
-    out parts hookspin.part[], out requests_taken integer, out deliveries_taken integer, out slots_taken integer,
-    out head_ids uuid[], out is_obstructed boolean, out has_more boolean, out cursor uuid
-)
+    lane_id uuid, from_id uuid, has_claims boolean, max_requests integer, max_slots integer, at timestamptz
+) returns hookspin.offer
 language plpgsql stable as $$
 declare
+    facts record;
+    lane hookspin.lanes;
+    candidates hookspin.candidate[];
+    parts hookspin.part[];
+    requests_taken integer := 0;
+    deliveries_taken integer := 0;
+    slots_taken integer := 0;
+    has_more boolean := false;
+    cursor uuid;
+    head_ids uuid[];
+    is_obstructed boolean := false;
     next hookspin.candidate;
     followers record;
     delivery_ids uuid[];
@@ -26,7 +31,11 @@ declare
     max_bytes integer;
     frame_bytes integer := 0;
 begin
-    requests_taken := 0; deliveries_taken := 0; slots_taken := 0; is_obstructed := false; has_more := false;
+    select * into facts from hookspin.lane_facts(lane_id);
+    lane := facts.lane;
+    lane.cursor := from_id;
+    select * into candidates from hookspin.next_candidates(
+        lane, facts.subscription, facts.contract, has_claims, least(max_requests, max_slots) * coalesce(lane.batch_events, 1) + 1, at);
     if lane.batch_events is not null then
         max_bytes := hookspin.batch_bytes(lane, at);
         frame_bytes := octet_length(hookspin.batch_body('')) - 1;
@@ -64,7 +73,8 @@ begin
         if next.ordering_key is not null then
             head_ids := head_ids || next.id;
             if size < capacity then
-                followers := hookspin.followers_for_batch(lane, next.ordering_key, wait_seconds, size, capacity, max_bytes - bytes, at);
+                followers := hookspin.followers_for_batch(
+                    lane, next.ordering_key, coalesce((facts.subscription).wait_seconds, (facts.contract).wait_seconds), size, capacity, max_bytes - bytes, at);
                 delivery_ids := delivery_ids || followers.delivery_ids;
                 event_ids := event_ids || followers.event_ids;
                 size := size + cardinality(delivery_ids) - deliveries_taken;
@@ -87,4 +97,5 @@ begin
     elsif requests_taken > 0 then
         parts := array[(delivery_ids, event_ids, slots)::hookspin.part];
     end if;
+    return (parts, requests_taken, deliveries_taken, slots_taken, has_more, cursor, head_ids, is_obstructed)::hookspin.offer;
 end $$;

@@ -42,7 +42,7 @@ declare
     at constant timestamptz := hookspin.clock();
     contract hookspin.contracts;
     lane hookspin.lanes;
-    allowed record;
+    admitted hookspin.admission;
     test record;
     claim hookspin.claim;
 begin
@@ -57,17 +57,19 @@ begin
     lane.probe_at := null;
     lane.next_request_at := null;
     subscription.state := 'active';
+    admitted := hookspin.admission(subscription, contract, lane, at);
     -- Test events belong to no run, so here every attempt counts as live.
-    select allowance.* into allowed
-    from hookspin.in_flight(subscription_id) as flight, hookspin.allowance(subscription, contract, lane, flight.count, flight.count, at);
-    if allowed.requests = 0 then
+    if least(admitted.by_breaker, admitted.by_rate, (
+        select hookspin.free_requests(subscription, contract, lane, count, count, at) from hookspin.in_flight(subscription_id)
+    )) = 0 then
         perform hookspin.refuse('PT429', 'this subscription is at its rate or in-flight limit: try again shortly');
     end if;
 
     claim := (
         subscription_id, workspace_id, gen_random_uuid(), array[test.delivery_id], array[test.event_id], array[1],
-        subscription.batch_events is not null, true, false, lane.is_respelled, allowed.rate_seconds
+        subscription.batch_events is not null, true, false, lane.is_respelled, false, 1, hookspin.budget_ms(subscription, contract)
     );
+    perform hookspin.log_requests(subscription_id, 1, admitted.rate_seconds, at) where admitted.rate_seconds is not null;
     perform hookspin.open_claims(null, array[claim], at);
     return hookspin.load_work(array[claim]);
 end $$;

@@ -1,22 +1,20 @@
--- Which lanes go next. Quiet ones go first. The rest take turns, by workspace and within it by
--- subscription, in one round for each speed.
-
--- A lane, and the slots that it may take.
-create type hookspin.turn as (subscription_id uuid, workspace_id text, slots integer);
+-- Which lanes go next. While none waits, woken lanes go at once. Otherwise quiet ones go first, and the rest take
+-- turns, by workspace and within it by subscription, in one round for each speed.
 
 -- Of the lanes that this exchange has just made ready, and so holds, those with no old backlog and
 -- nothing hanging. One that is not known to be prompt must be healthy. When room is tight, a lane that
 -- has not just answered may be about to hang: it gets one slot, and only if it has little to send.
-create or replace function hookspin.quiet_turns(lane_ids uuid[], room integer, is_tight boolean, only_prompt boolean)
-returns hookspin.turn[]
+create or replace function hookspin.quiet_turns(load hookspin.load, lane_ids uuid[], room integer) returns hookspin.turn[]
 language plpgsql as $$
 declare
+    is_tight constant boolean := room > hookspin.slow_room(load) or load.busy_slots > load.max_slots - 2 * hookspin.reserve(load);
+    only_prompt constant boolean := load.busy_slots >= load.max_slots - hookspin.reserve(load) / 2;
     lately constant timestamptz := hookspin.clock() - hookspin.slow_answer();
     recent_id constant uuid := hookspin.first_id_at(lately);
     few constant integer := 16;
 begin
     return array(
-        select (subscription_id, workspace_id, case when is_doubtful or batch_events is not null then 1 else least(few, room) end)::hookspin.turn
+        select (subscription_id, workspace_id, case when is_doubtful or batch_events is not null then 1 else least(few, room) end, null)::hookspin.turn
         from (
             select subscription_id, workspace_id, speed, cursor, batch_events,
                 is_tight and (speed = 'prompt' and answered_at > lately) is not true as is_doubtful
@@ -68,7 +66,7 @@ begin
         for lane in ready loop
             request_cost := (least(lane.request_size, lane.deliveries) + 3) / 4;
             requests := least((lane.deliveries - 1) / lane.request_size + 1, lane_slots, (left_in_turn - 1) / request_cost + 1);
-            turns := turns || (lane.subscription_id, after_workspace, requests)::hookspin.turn;
+            turns := turns || (lane.subscription_id, after_workspace, requests, null)::hookspin.turn;
             room := room - requests * request_cost;
             left_in_turn := left_in_turn - requests * request_cost;
             exit when left_in_turn <= 0;
@@ -76,61 +74,77 @@ begin
     end loop;
 end $$;
 
--- Fills a run's free slots, and `ahead_slots` more for prompt endpoints. `more` says that it stopped
--- early, and `has_backlog` that lanes wait for room.
-create or replace function hookspin.take_turns(
-    run_id uuid, lane_ids uuid[], max_slots integer, ahead_slots integer, max_budget_ms integer,
-    inout load hookspin.load, inout cursors text[], out more boolean, out has_backlog boolean
-)
+-- Goes on with one speed's round from a workspace, and says where it stopped.
+create or replace function hookspin.go_round(inout load hookspin.load, speed hookspin.speed, inout after_workspace text)
 language plpgsql as $$
 declare
-    -- Rounds leave this much for quiet lanes, and half of it is for those known to be prompt.
-    reserve constant integer := max_slots / 8;
-    -- However many endpoints hang, they get half of the slots, and another quarter for one first try each.
-    half constant integer := (max_slots + 1) / 2;
-    is_trying constant boolean := load.slow_slots >= half;
-    max_passes constant integer := 6;
-    room integer := (max_slots - load.busy_slots + 3) / 4;
-    turns hookspin.turn[];
-    speed hookspin.speed;
-    round integer := 0;
+    room integer;
     next record;
 begin
-    more := false;
-    if lane_ids <> '{}' then
-        turns := hookspin.quiet_turns(lane_ids, room,
-            is_tight => is_trying or load.busy_slots > max_slots - 2 * reserve, only_prompt => load.busy_slots >= max_slots - reserve / 2);
-        if turns <> '{}' then
-            load := hookspin.claim_turns(load, run_id, turns, room, max_budget_ms, is_backlog => false);
+    -- A lane may have less than its turn allows, so filling the room can take several passes.
+    for pass in 1..6 loop
+        room := hookspin.room_for(load, speed);
+        -- Turns lengthen while room is left, so that a workspace on its own gets large claims.
+        next := hookspin.next_turns(speed, room, case pass when 1 then greatest(64, room / 4) else 256 end,
+            case when speed = 'untried' and hookspin.slow_room(load) <= 0 then 1 end, after_workspace);
+        if next.turns = '{}' and next.after_workspace = after_workspace then
+            return;
         end if;
+        after_workspace := next.after_workspace;
+        continue when next.turns = '{}';
+        load := hookspin.claim_turns(load, next.turns, room, is_backlog => true);
+        if load.turns_taken < cardinality(next.turns) then
+            after_workspace := next.turns[load.turns_taken].workspace_id;
+        end if;
+        exit when hookspin.is_full(load) or load.row_budget <= hookspin.claim_reserve();
+    end loop;
+    load.more := true;
+end $$;
+
+-- Fills a run's free slots. `lane_ids` are those that results have just made ready, and `has_backlog` says that lanes wait for room.
+create or replace function hookspin.take_turns(inout run hookspin.runs, inout load hookspin.load, lane_ids uuid[], at timestamptz, out has_backlog boolean)
+language plpgsql as $$
+declare
+    first_room constant integer := hookspin.room_for(load, 'slow');
+    is_clear constant boolean := first_room > 0 and not hookspin.has_ready_lanes();
+    room integer := hookspin.room_for(load, 'untried');
+    -- Taking less of a flood than the rounds can send lets the way clear again.
+    woken constant record := hookspin.take_wakeups(
+        load.row_budget / 2, least(greatest(case when is_clear then room else room / 2 end, 32), load.row_budget / 2), run.next_xid, run.open_xids);
+    turns hookspin.turn[] := woken.turns;
+    speeds hookspin.speed[];
+    round record;
+begin
+    run.next_xid := woken.next_xid;
+    run.open_xids := woken.open_xids;
+    load.row_budget := load.row_budget - woken.taken;
+    load.more := woken.has_more;
+    if is_clear and turns <> '{}' then
+        load := hookspin.claim_turns(load, turns, room, is_backlog => woken.has_more,
+            lane_slots => least(first_room, greatest(room / cardinality(turns), hookspin.first_share())));
+        turns := turns[load.turns_taken + 1:];
     end if;
-    has_backlog := hookspin.has_ready_lanes();
-    if not has_backlog then
-        return;
+    if turns <> '{}' then
+        lane_ids := lane_ids || hookspin.make_ready(turns, at);
     end if;
 
-    foreach speed in array enum_range(null::hookspin.speed) loop
-        round := round + 1;
-        -- A lane may have less than its turn allows, so a round can take several passes.
-        for pass in 1..max_passes loop
-            room := least(max_slots - reserve - load.busy_slots + case speed when 'prompt' then ahead_slots else 0 end, case
-                when speed = 'untried' and is_trying then half + max_slots / 4 - load.slow_slots
-                when speed <> 'prompt' then half - load.slow_slots
-            end);
-            -- Turns lengthen while room is left, so that a workspace on its own gets large claims.
-            next := hookspin.next_turns(speed, room, case pass when 1 then 64 else 256 end,
-                case when speed = 'untried' and is_trying then 1 end, cursors[round]);
-            exit when next.turns = '{}' and next.after_workspace = cursors[round];
-            cursors[round] := next.after_workspace;
-            continue when next.turns = '{}';
-            load := hookspin.claim_turns(load, run_id, next.turns, room, max_budget_ms, is_backlog => true);
-            cursors[round] := coalesce(load.cut_after, next.after_workspace);
-            -- Every round gets a pass, but others must not wait for long while one exchange goes on.
-            if pass = max_passes or load.deliveries >= 3 * hookspin.batch_size() or load.row_budget <= hookspin.claim_reserve() then
-                more := true;
-                exit;
-            end if;
-        end loop;
-    end loop;
+    if lane_ids <> '{}' then
+        room := (load.max_slots - load.busy_slots + 3) / 4;
+        turns := hookspin.quiet_turns(load, lane_ids, room);
+        if turns <> '{}' then
+            load := hookspin.claim_turns(load, turns, room, is_backlog => false);
+        end if;
+    end if;
+
     has_backlog := hookspin.has_ready_lanes();
+    if has_backlog then
+        speeds := enum_range(null::hookspin.speed);
+        for number in 1..cardinality(speeds) loop
+            round := hookspin.go_round(load, speeds[number], run.turn_cursors[number]);
+            load := round.load;
+            run.turn_cursors[number] := round.after_workspace;
+        end loop;
+        has_backlog := hookspin.has_ready_lanes();
+    end if;
+    has_backlog := has_backlog or woken.has_more;
 end $$;

@@ -24,53 +24,88 @@ create or replace trigger wake_on_insert after insert on hookspin.queue
 referencing new table as inserted for each statement execute function hookspin.wake_on_insert();
 alter table hookspin.queue enable always trigger wake_on_insert;
 
--- The oldest wakeups, so that none is buried, and the newest, so that none waits behind a flood.
--- Reading only what a run has not got past spares it the dead rows that a long transaction keeps.
-create or replace function hookspin.unseen_wakeups(next_xid xid8, open_xids xid8[], how_many integer)
-returns table (address tid, subscription_id uuid)
+-- Oldest first. Reading only what a run has not got past spares it the dead rows that a long transaction keeps.
+create or replace function hookspin.unseen_wakeups(next_xid xid8, open_xids xid8[]) returns table (address tid, subscription_id uuid, xid xid8)
 language sql stable as $$
-    (select ctid, subscription_id from hookspin.wakeups where xid = any (open_xids) limit how_many)
+    select ctid, subscription_id, xid from hookspin.wakeups where xid = any (open_xids)
     union all
-    (select ctid, subscription_id from hookspin.wakeups where xid >= next_xid order by xid desc limit how_many)
-    union all
-    (select ctid, subscription_id from hookspin.wakeups where xid >= next_xid order by xid limit how_many)
+    (select ctid, subscription_id, xid from hookspin.wakeups where xid >= next_xid order by xid)
 $$;
 
--- Makes lanes ready for about `how_many` wakeups. `has_more` says that there were more than that.
+-- An equal part of about `how_many` from each of the newest transactions, so that none waits behind another's flood.
+create or replace function hookspin.newest_wakeups(next_xid xid8, open_xids xid8[], most_transactions integer, how_many integer) returns tid[]
+language plpgsql stable as $$
+declare
+    xids constant xid8[] := array(
+        with recursive newest (later) as (
+            select pg_snapshot_xmax(pg_current_snapshot())
+            union all
+            select xid from newest, lateral (select xid from hookspin.wakeups where xid >= next_xid and xid < later order by xid desc limit 1) as earlier
+        )
+        select later from newest offset 1 limit most_transactions
+    ) || array(select open from unnest(open_xids) as open where (select true from hookspin.wakeups where xid = open limit 1));
+begin
+    return array(
+        select address from unnest(xids) as wanted, lateral (
+            select ctid as address from hookspin.wakeups where xid = wanted order by subscription_id desc limit greatest(how_many / cardinality(xids), 1)
+        ) as part
+    );
+end $$;
+
+-- Deletes up to `how_many` wakeups, and locks their lanes, which the caller must give a turn or make ready. A wide fan-out
+-- gives `from_flood` at a time, since its lanes wait more cheaply here. `has_more` says that some were left for that.
 create or replace function hookspin.take_wakeups(
-    how_many integer, at timestamptz, inout next_xid xid8, inout open_xids xid8[],
-    out lane_ids uuid[], out taken integer, out has_more boolean
+    how_many integer, from_flood integer, inout next_xid xid8, inout open_xids xid8[], out turns hookspin.turn[], out taken integer, out has_more boolean
 )
 language plpgsql as $$
-#variable_conflict use_column
 declare
     snapshot constant pg_snapshot := pg_current_snapshot();
     seen integer;
 begin
-    with unseen as (
-        select distinct * from hookspin.unseen_wakeups(next_xid, open_xids, how_many / 2)
-    ), free as (
-        -- A wakeup outlives its lane when a workspace is erased while a publisher's transaction is open.
-        select id from (select subscription_id as id from unseen group by 1) as named
-        where exists (select from hookspin.lanes where subscription_id = id for no key update skip locked)
-            or (select true from hookspin.lanes where subscription_id = id) is null
+    with oldest as (
+        -- Another run may hold the lanes of the first.
+        select * from hookspin.unseen_wakeups(next_xid, open_xids) limit 2 * how_many
+    ), counted as (
+        select count(*), (array_agg(xid))[1] = (array_agg(xid))[from_flood + 1] as is_flood,
+            case when count(*) > from_flood then hookspin.newest_wakeups(next_xid, open_xids, how_many / 2, from_flood / 2) end as newest
+        from (select xid from oldest limit how_many + 1) as first
     ), gone as (
-        delete from hookspin.wakeups
-        where ctid = any (array(select address from unseen where (subscription_id in (select id from free)) is true))
+        delete from hookspin.wakeups where ctid = any (array(
+            select address from (
+                select ctid as address, subscription_id as id from hookspin.wakeups where ctid = any ((select newest from counted)::tid[])
+                union all select address, subscription_id from oldest offset 0
+            ) as unseen
+            -- A wakeup outlives its lane when a workspace is erased while a publisher's transaction is open.
+            where exists (select from hookspin.lanes where subscription_id = id for no key update skip locked)
+                or (select true from hookspin.lanes where subscription_id = id) is null
+            limit (select case when is_flood then greatest(from_flood, cardinality(newest) + from_flood / 2) else how_many + coalesce(cardinality(newest), 0) end from counted)
+        ))
         returning subscription_id, first_id
-    ), woken as (
-        update hookspin.lanes set cursor = least(cursor, first.first_id), ready_at = coalesce(ready_at, at)
-        from (select distinct on (subscription_id) * from gone order by subscription_id, first_id) as first
-        where lanes.subscription_id between first.subscription_id and first.subscription_id
-        returning lanes.subscription_id
     )
-    select array(table woken), (select count(*) from gone), (select count(*) from unseen) into lane_ids, taken, seen;
-    has_more := taken > 0 and seen >= how_many / 2;
-    if taken = seen and not has_more then
+    select array(select distinct on (subscription_id) (subscription_id, null, null, first_id)::hookspin.turn from gone order by subscription_id, first_id),
+        (select count(*) from gone), count
+    into turns, taken, seen from counted;
+    has_more := taken > 0 and seen > from_flood and (taken < seen or seen > how_many);
+    if taken = seen and seen <= how_many then
         next_xid := pg_snapshot_xmax(snapshot);
         -- This transaction may yet write wakeups of its own.
         open_xids := array_remove(array(select pg_snapshot_xip(snapshot)) || pg_current_xact_id_if_assigned(), null);
     end if;
+end $$;
+
+-- Returns the lanes' ids.
+create or replace function hookspin.make_ready(turns hookspin.turn[], at timestamptz) returns uuid[]
+language plpgsql as $$
+declare
+    lane_ids uuid[];
+begin
+    with woken as (
+        update hookspin.lanes set cursor = least(cursor, turn.first_id), ready_at = coalesce(ready_at, at)
+        from unnest(turns) as turn where lanes.subscription_id between turn.subscription_id and turn.subscription_id
+        returning lanes.subscription_id
+    )
+    select array(table woken) into lane_ids;
+    return lane_ids;
 end $$;
 
 create or replace function hookspin.fire_timers(at timestamptz, how_many integer) returns integer
@@ -119,7 +154,7 @@ begin
     loop
         at := hookspin.clock();
         timer_ms := hookspin.next_timer_ms(at);
-        exit when timer_ms = 0 or exists (select from hookspin.unseen_wakeups(run.next_xid, run.open_xids, 1)) or hookspin.has_ready_lanes();
+        exit when timer_ms = 0 or exists (select from hookspin.unseen_wakeups(run.next_xid, run.open_xids)) or hookspin.has_ready_lanes();
         if waited_ms >= max_wait_ms then
             return null;
         end if;

@@ -4,7 +4,7 @@
 -- and a list for its event id. A batch's type and body, and a large body, are null. `more` says that another exchange at once may do more.
 -- `took_ms` lets a run tell the database's time from the network's, and `next_timer_ms` when a sleeping lane wakes.
 create type hookspin.work as (
-    claims text, delivery_ids text[], event_ids text[], event_types text[], bodies text[], slots integer[],
+    claims text, delivery_ids text[], event_ids text[], event_types text[], bodies text, slots integer[],
     more boolean, is_stopping boolean, took_ms integer, next_timer_ms integer
 );
 
@@ -20,35 +20,31 @@ language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
     lease_ms constant integer := extract(epoch from hookspin.lease_duration()) * 1000;
-    described_claims text;
+    work hookspin.work;
 begin
-    select json_agg(described) into described_claims from unnest(claims) as claim, lateral (
-        select id as subscription_id, workspace_id, contract, url, sealed_headers, capture_responses, claim.lease, lease_ms,
+    select json_agg(described) into work.claims from unnest(claims) as claim, lateral (
+        select id as subscription_id, workspace_id, contract, url, sealed_headers, capture_responses, claim.lease, lease_ms, claim.budget_ms,
             template, second_signature, sealed_second_secret,
             claim.is_slow, claim.is_urgent, claim.is_respelled, cardinality(claim.slots) as requests,
             case when claim.is_batch then cardinality(claim.delivery_ids) end as batch_size,
-            coalesce(timeout_seconds * 1000, (select budget_ms from hookspin.contracts where name = contract)) as budget_ms,
             array(
                 select sealed from hookspin.secrets where subscription_id = id and coalesce(expires_at > at, true) order by number
             ) as sealed_secrets
         from hookspin.subscriptions where id = claim.subscription_id offset 0
     ) as described;
-    return (
-        select (
-            described_claims, array_agg(delivery_id::text), array_agg(coalesce(batch, event_id::text)),
-            array_agg(event.type), array_agg(event.body),
-            array_agg(size), more, false, hookspin.statement_ms(), next_timer_ms
-        )::hookspin.work
-        from (
-            select workspace_id, case when is_batch then event_ids::text end as batch, unnest(slots) as size,
-                unnest(case when is_batch then array[delivery_ids[1]] else delivery_ids end) as delivery_id, unnest(case when not is_batch then event_ids end) as event_id
-            from unnest(claims)
-        ) as request
-        left join lateral (
-            select type, case when octet_length(body) <= 4096 then body end as body from hookspin.events
-            where workspace_id = request.workspace_id and id = event_id offset 0
-        ) as event on true
-    );
+    select array_agg(delivery_id::text), array_agg(coalesce(batch, event_id::text)), array_agg(event.type), string_agg(coalesce(event.body, ''), chr(30)), array_agg(size)
+    into work.delivery_ids, work.event_ids, work.event_types, work.bodies, work.slots
+    from (
+        select workspace_id, case when is_batch then event_ids::text end as batch, unnest(slots) as size,
+            unnest(case when is_batch then array[delivery_ids[1]] else delivery_ids end) as delivery_id, unnest(case when not is_batch then event_ids end) as event_id
+        from unnest(claims)
+    ) as request
+    left join lateral (
+        select type, case when octet_length(body) <= 4096 then body end as body from hookspin.events
+        where workspace_id = request.workspace_id and id = event_id offset 0
+    ) as event on true;
+    work.more := more; work.is_stopping := false; work.took_ms := hookspin.statement_ms(); work.next_timer_ms := next_timer_ms;
+    return work;
 end $$;
 
 -- The bodies that `work` left out, since each function on its way copies it whole. This returns rows, which

@@ -104,13 +104,13 @@ fn acknowledge(
     }
     // The ledger would count a delivery as often as one call names it.
     let mut seen = BTreeSet::new();
-    reports.retain(|report| seen.insert((report.lease, report.delivery_ids)));
+    reports.retain(|report| seen.insert((report.lease, report.delivery_ids.clone())));
     let recorded = call.ledger()?.acknowledge(credential, &reports)?;
     Ok(Json(Acknowledged { recorded }))
 }
 
 fn report_of(subscription_id: Uuid, result: &Acknowledgement) -> Result<Report, &'static str> {
-    let (lease, delivery_id) = (result.receipt.split_once('.'))
+    let (lease, delivery_id): (Uuid, Uuid) = (result.receipt.split_once('.'))
         .and_then(|(lease, delivery_id)| lease.parse().ok().zip(delivery_id.parse().ok()))
         .ok_or("the receipt is not one that pulling gave")?;
     let (status, failure) = match (result.status, result.failure) {
@@ -122,7 +122,7 @@ fn report_of(subscription_id: Uuid, result: &Acknowledgement) -> Result<Report, 
     Ok(Report {
         subscription_id,
         lease,
-        delivery_ids: [delivery_id],
+        delivery_ids: format!("{{{delivery_id}}}"),
         durations_ms: [result.duration_ms],
         retry_after_seconds: result.retry_after_seconds,
         status,

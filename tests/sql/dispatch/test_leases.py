@@ -227,5 +227,6 @@ def test_a_report_that_repeats_some_results_still_records_the_others(db, worker)
     publish_many(db, 3)
     attempts = worker.claim()
     worker.report(attempts[0])
-    worker.exchange([attempts[0].result(delivery_ids=[each.delivery_id for each in attempts], durations_ms=[1, 2, 3])])
+    ids = "{" + ",".join(str(each.delivery_id) for each in attempts) + "}"
+    worker.exchange([attempts[0].result(delivery_ids=ids, durations_ms=[1, 2, 3])])
     assert sorted(db.column("select duration_ms from hookspin.finished")) == [2, 3, 10]
