@@ -1,7 +1,7 @@
 //! What an exchange hands out and takes back, in the forms of sql/functions/dispatch/{work,record}.sql.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -198,8 +198,8 @@ impl Work {
 /// What requests of one claim that ended alike have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 struct Ending<'a> {
-    lease: &'a str,
     subscription_id: &'a str,
+    lease: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -252,6 +252,10 @@ pub(super) fn reports_of(outcomes: &[Outcome]) -> Vec<Report<'_>> {
 }
 
 fn array_of(values: impl Iterator<Item = impl Display>) -> String {
-    let values: Vec<String> = values.map(|value| value.to_string()).collect();
-    format!("{{{}}}", values.join(","))
+    let mut text = String::with_capacity(40);
+    for value in values {
+        let before = if text.is_empty() { '{' } else { ',' };
+        write!(text, "{before}{value}").expect("a string takes any text");
+    }
+    text + "}"
 }

@@ -36,7 +36,7 @@ begin
     return case
         when speed = 'prompt' then free + load.ahead_slots
         when speed = 'slow' then least(free, slow_room)
-        when slow_room > 0 then least(free, slow_room) + least(load.ahead_slots, load.max_slots)
+        when slow_room > 0 then least(free, slow_room) + least(load.ahead_slots, load.max_slots * 3 / 2)
         else least(free, slow_room + load.max_slots / 4)
     end;
 end $$;

@@ -67,7 +67,7 @@ begin
         select * from hookspin.unseen_wakeups(next_xid, open_xids) limit 2 * how_many
     ), counted as (
         select count(*), (array_agg(xid))[1] = (array_agg(xid))[from_flood + 1] as is_flood,
-            case when count(*) > from_flood then hookspin.newest_wakeups(next_xid, open_xids, how_many / 2, from_flood / 2) end as newest
+            case when count(*) > from_flood then hookspin.newest_wakeups(next_xid, open_xids, how_many / 2, 32) end as newest
         from (select xid from oldest limit how_many + 1) as first
     ), gone as (
         delete from hookspin.wakeups where ctid = any (array(
