@@ -14,10 +14,9 @@ import { FieldError } from "../lib/wording.js";
  */
 export function wholeNumber(id, name, text, most) {
   // A separator may stand only before three digits, as in 1,800.
-  const digits = text.trim().replace(/[,.\s'’](?=\d{3}(\D|$))/g, "");
+  const digits = text.trim().replace(/[,\s'’](?=\d{3}(\D|$))/g, "");
   if (digits === "") return null;
-  if (/^\d+$/.test(digits) && !text.includes(".") && Number(digits) >= 1 && Number(digits) <= most)
-    return Number(digits);
+  if (/^\d+$/.test(digits) && Number(digits) >= 1 && Number(digits) <= most) return Number(digits);
   throw new FieldError(id, `${name} must be a whole number from 1 to ${most.toLocaleString("en")}.`);
 }
 

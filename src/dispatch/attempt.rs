@@ -176,7 +176,11 @@ impl<'a> Sender<'a> {
     fn endpoint_of(&mut self, claim: &Rc<Claim>) -> Prepared {
         self.endpoint.take_if(|(last, _)| !Rc::ptr_eq(last, claim));
         let (_, endpoint) = self.endpoint.get_or_insert_with(|| {
-            let endpoint = Endpoint::of(claim, &self.keyring, &self.exemptions);
+            let mut endpoint = Endpoint::of(claim, &self.keyring, &self.exemptions);
+            if self.challenge.is_some() {
+                // A template is written for the application's events, and would fail on a challenge.
+                endpoint = endpoint.map(Endpoint::without_template);
+            }
             (Rc::clone(claim), endpoint.map(Rc::new))
         });
         endpoint.clone()

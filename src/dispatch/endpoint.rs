@@ -51,6 +51,13 @@ impl Endpoint {
         })
     }
 
+    pub fn without_template(self) -> Self {
+        Self {
+            template: None,
+            ..self
+        }
+    }
+
     /// The signed request for a payload, or where its template failed. `timestamp` is in Unix seconds.
     pub fn prepare<'a>(
         &self,
@@ -59,12 +66,7 @@ impl Endpoint {
         timestamp: u64,
     ) -> Result<(Vec<Header>, Cow<'a, str>), String> {
         let event_type = request.event_type.as_deref();
-        // A template is written for the application's events, and would fail on a challenge.
-        let body = match self
-            .template
-            .as_ref()
-            .filter(|_| event_type != Some("hookspin.verification"))
-        {
+        let body = match &self.template {
             None => Cow::Borrowed(payload),
             Some(template) => Cow::Owned(template.as_ref()?.render(&Event {
                 id: &request.event_ids,

@@ -18,8 +18,8 @@ pub const TIMER_SLACK: Duration = Duration::from_millis(4);
 /// This many results are worth an exchange of their own.
 pub const FULL_EXCHANGE: usize = 64;
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
-/// How long one exchange's requests should take. A quiet tenant waits for them.
-const ROUND_TIME: Duration = Duration::from_millis(110);
+/// How long an exchange and its requests should take. A quiet tenant waits for them.
+const ROUND_TIME: Duration = Duration::from_millis(140);
 
 /// The longest budget of an attempt that may still be claimed.
 pub fn max_budget(run_time: Duration, elapsed: Duration) -> Duration {
@@ -59,7 +59,7 @@ pub fn is_worth_recording(results: usize, awaited: usize) -> bool {
     results > 0 && results >= 7 * awaited
 }
 
-/// How many slots to claim beyond a run's own, when the last exchange's requests ended after `took`.
+/// How many slots to claim beyond a run's own, when the last exchange and its requests took so long.
 pub fn ahead(slots: u32, requests: usize, took: Duration) -> u32 {
     let in_a_round = requests as f64 * ROUND_TIME.div_duration_f64(took);
     (in_a_round as u32).saturating_sub(slots).min(4 * slots)

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use hookspin_api::PulledDelivery;
 
 use super::{attempt::template_failure, endpoint::Endpoint};
-use crate::ledger::work::{Outcome, Request};
+use crate::ledger::work::{Failure, Outcome, Request};
 use crate::ledger::{Ledger, LedgerError, pull::Credential};
 use crate::secrets::Keyring;
-use crate::{config, host};
+use crate::{config, host, template};
 
 const MOST_ROUNDS: usize = 20;
 const LONGEST_SEARCH: Duration = Duration::from_secs(5);
@@ -19,13 +19,15 @@ pub fn pull(
     credential: &Credential,
     how_many: u16,
 ) -> Result<Vec<PulledDelivery>, LedgerError> {
+    let (keyring, exemptions) = (Keyring::load()?, config::exemptions()?);
     let started = Instant::now();
     for _ in 0..MOST_ROUNDS {
-        let requests = ledger.pull(credential, how_many)?;
-        if requests.is_empty() {
+        let requests = ledger.pull(credential, how_many, template::MOST_ADDED_BYTES)?;
+        let Some(first) = requests.first() else {
             break;
-        }
-        let deliveries = prepare(ledger, requests)?;
+        };
+        let endpoint = Endpoint::of(&first.lease.claim, &keyring, &exemptions);
+        let deliveries = prepare(ledger, endpoint, requests)?;
         if !deliveries.is_empty() || started.elapsed() > LONGEST_SEARCH {
             return Ok(deliveries);
         }
@@ -36,13 +38,9 @@ pub fn pull(
 /// The requests are those of one claim.
 fn prepare(
     ledger: &Ledger,
+    endpoint: Result<Endpoint, Failure>,
     mut requests: Vec<Request>,
 ) -> Result<Vec<PulledDelivery>, LedgerError> {
-    let endpoint = Endpoint::of(
-        &requests[0].lease.claim,
-        &Keyring::load()?,
-        &config::exemptions()?,
-    );
     while ledger.load_bodies(&mut requests)? < requests.len() {}
 
     let timestamp = host::now().timestamp().unsigned_abs();

@@ -20,6 +20,8 @@ struct Round {
     requests: usize,
     /// Another exchange at once may do more.
     more: bool,
+    /// The database's own time.
+    took: Duration,
     next_timer: Option<Duration>,
 }
 
@@ -168,6 +170,7 @@ impl<'a> Run<'a> {
         let round = Round {
             requests: work.requests.len(),
             more: work.more,
+            took: work.took,
             next_timer: work.next_timer,
         };
         let is_ahead = capacity.is_some_and(|capacity| capacity.ahead_slots > 0);
@@ -280,7 +283,7 @@ impl<'a> Run<'a> {
             true => pace::ahead(
                 self.limits.slots,
                 round.requests,
-                self.started.elapsed() - self.exchanged_at,
+                round.took + (self.started.elapsed() - self.exchanged_at),
             ),
             false => 0,
         };

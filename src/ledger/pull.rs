@@ -36,6 +36,7 @@ impl Ledger {
         &self,
         credential: &Credential,
         how_many: u16,
+        template_bytes: usize,
     ) -> Result<Vec<Request>, LedgerError> {
         let arguments = arguments![
             schema_version => SCHEMA_VERSION,
@@ -43,6 +44,7 @@ impl Ledger {
             id => credential.subscription_id,
             digest => credential.digest.as_str(),
             how_many => i32::from(how_many),
+            template_bytes => template_bytes as i32,
         ];
         Ok(self.call_for_work("pull", arguments)?.requests)
     }

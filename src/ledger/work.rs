@@ -168,8 +168,11 @@ impl Work {
         else {
             return None;
         };
-        let bodies =
-            (bodies.split(BODY_SEPARATOR)).map(|body| (!body.is_empty()).then(|| body.to_owned()));
+        // One body too many would hand each later request its neighbour's, so then all are read again.
+        let bodies: Vec<&str> = bodies.split(BODY_SEPARATOR).collect();
+        let is_aligned = bodies.len() == delivery_ids.len();
+        let bodies = (bodies.into_iter())
+            .map(|body| (is_aligned && !body.is_empty()).then(|| body.to_owned()));
         let mut columns = (delivery_ids.into_iter().zip(slots))
             .zip(event_ids.into_iter().zip(event_types).zip(bodies));
         for claim in serde_json::from_str::<Vec<Claim>>(&claims).ok()? {

@@ -28,7 +28,7 @@ const PAYLOAD_BYTES_PER_FUEL: u64 = 16;
 const TIME: Duration = Duration::from_millis(20);
 const TIME_PER_BYTE: Duration = Duration::from_nanos(60);
 /// How much longer than the payload a body may be, which a run's slots have room for.
-const MOST_ADDED_BYTES: usize = 64 * 1024;
+pub const MOST_ADDED_BYTES: usize = 64 * 1024;
 
 pub struct Template(Environment<'static>);
 

@@ -75,3 +75,14 @@ def test_secrets_and_response_text_are_nowhere_to_be_found(start_app, receiver):
     assert f":{cluster.port}" not in errors
     # The search does work: the ledger rightly holds the URL and the payload.
     assert len(found([PATH, QUERY, PAYLOAD], stored)) == 9
+
+
+def test_a_damaged_body_does_not_go_to_another_workspace(app, db, receiver):
+    for workspace in "a", "b", "c":
+        app.subscribe(f"{receiver.url}/{workspace}", workspace)
+        app.publish("1", workspace=workspace)
+    db.execute("update hookspin.events set body = workspace_id || chr(30) || workspace_id")
+    app.dispatch()
+    assert {request.path[-1]: request.body for request in receiver.wait_for(3)} == {
+        workspace: f"{workspace}\x1e{workspace}".encode() for workspace in "abc"
+    }

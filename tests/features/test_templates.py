@@ -186,3 +186,12 @@ def test_presets_keep_to_each_chats_form_and_limits_and_mention_nobody(preview, 
     if payload == {"order": {"note": LOUD}}:
         assert section["text"]["text"].startswith("order.note: &lt;!everyone&gt;")
         assert card["content"]["body"][1]["inlines"][0]["text"] == f"order.note: {LOUD}"
+
+
+def test_only_a_challenge_skips_the_template(app, receiver):
+    made = app.subscribe(receiver.url, template="[{{ payload.a }}]")
+    app.publish('{"a": 1}', "hookspin.verification")
+    app.dispatch()
+    app.api.post(f"/v1/workspaces/acme/subscriptions/{made['id']}/verify")
+    event, challenge = receiver.wait_for(2)
+    assert (event.json(), challenge.json()["type"]) == ([1], "hookspin.verification")

@@ -178,6 +178,21 @@ def publish_many(db: Database, count: int, workspace: str = WORKSPACE, contract:
     )
 
 
+def crowd(db: Database, count: int, events: int, state: str = "active") -> None:
+    """Workspaces whose names sort on both sides of acme, with one subscription and a backlog each."""
+    db.execute(
+        """insert into hookspin.subscriptions (workspace_id, contract, url, state, created_at, updated_at)
+        select substr('Az', n %% 2 + 1, 1) || n, 'standard', 'https://crowd.example.com/', %s, now(), now()
+        from generate_series(1, %s) as n""",
+        [state, count],
+    )
+    db.execute(
+        """select hookspin.publish(workspace_id, 'invoice.paid', '{}')
+        from hookspin.subscriptions, generate_series(1, %s) where url ~ 'crowd'""",
+        [events],
+    )
+
+
 def deliveries(db: Database, workspace: str = WORKSPACE) -> list[Any]:
     """Oldest first. `stage` is 'finished' once a delivery has an `ending`."""
     return db.rows(f"select * from ({DELIVERIES}) as delivery where workspace_id = %s order by id", [workspace])

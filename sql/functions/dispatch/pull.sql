@@ -39,8 +39,9 @@ begin
     return (select id from hookspin.ready_deliveries(lane.workspace_id, lane.subscription_id, hookspin.least_id()) limit 1);
 end $$;
 
--- Leases up to `how_many` deliveries.
-create or replace function hookspin.pull(schema_version integer, key_ids text[], id uuid, digest text, how_many integer) returns hookspin.work
+-- Leases up to `how_many` deliveries. A template may add `template_bytes` to each body.
+create or replace function hookspin.pull(schema_version integer, key_ids text[], id uuid, digest text, how_many integer, template_bytes integer)
+returns hookspin.work
 language plpgsql
 set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off
 set enable_hashjoin = off set enable_mergejoin = off set enable_material = off set enable_memoize = off
@@ -74,9 +75,9 @@ begin
         row_budget := load.row_budget;
         -- A consumer sets its own pace, so it has no share to earn.
         update hookspin.lanes set cursor = hookspin.first_ready(lanes), share = 1000, answered_at = at where subscription_id = id returning * into lane;
-        -- The answer is held in memory. A template may add to each body.
+        -- The answer is held in memory.
         select count(*) into fitting from (
-            select sum(event.bytes + case when subscription.template is null then 0 else 65536 end) over (rows unbounded preceding) as bytes
+            select sum(event.bytes + case when subscription.template is null then 0 else template_bytes end) over (rows unbounded preceding) as bytes
             from hookspin.due_deliveries(lane, true, how_many, at) as due, hookspin.bytes_in_batch(due.workspace_id, due.event_id) as event
         ) as sized where bytes <= 2 * hookspin.largest_body();
         load := hookspin.claim_turns(load, array[(id, null, greatest(fitting, 1), null)::hookspin.turn], how_many, is_backlog => false);

@@ -19,9 +19,9 @@ begin
             select subscription_id, workspace_id, speed, cursor, batch_events,
                 is_tight and (speed = 'prompt' and answered_at > lately) is not true as is_doubtful
             from hookspin.lanes
-            where subscription_id = any (lane_ids) and (not has_more or cursor >= recent_id)
+            where subscription_id = any (lane_ids) and ready_at is not null and (not has_more or cursor >= recent_id)
                 and (speed = 'prompt' or (failures = 0 and not only_prompt))
-            order by row_number() over (partition by workspace_id), is_doubtful, failures, share, cursor desc offset 0
+            order by row_number() over (partition by workspace_id), is_doubtful, cursor < recent_id, failures, share, cursor desc offset 0
         ) as lane
         where (
             select true from hookspin.claims
@@ -125,7 +125,8 @@ begin
         turns := turns[load.turns_taken + 1:];
     end if;
     if turns <> '{}' then
-        lane_ids := lane_ids || hookspin.make_ready(turns, at);
+        perform hookspin.make_ready(turns, at);
+        lane_ids := lane_ids || woken.quiet_ids;
     end if;
 
     if lane_ids <> '{}' then

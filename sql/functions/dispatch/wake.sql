@@ -52,10 +52,12 @@ begin
     );
 end $$;
 
--- Deletes up to `how_many` wakeups, and locks their lanes, which the caller must give a turn or make ready. A wide fan-out
--- gives `from_flood` at a time, since its lanes wait more cheaply here. `has_more` says that some were left for that.
+-- Deletes about `how_many` wakeups, and locks their lanes, which the caller must give a turn or make ready. A flood is a
+-- transaction with more than `from_flood`, and gives that many at a time, since its lanes wait more cheaply here.
+-- `quiet_ids` are the lanes that others have woken, and `has_more` says that wakeups were left for want of room.
 create or replace function hookspin.take_wakeups(
-    how_many integer, from_flood integer, inout next_xid xid8, inout open_xids xid8[], out turns hookspin.turn[], out taken integer, out has_more boolean
+    how_many integer, from_flood integer, inout next_xid xid8, inout open_xids xid8[],
+    out turns hookspin.turn[], out quiet_ids uuid[], out taken integer, out has_more boolean
 )
 language plpgsql as $$
 declare
@@ -66,9 +68,9 @@ begin
         -- Another run may hold the lanes of the first.
         select * from hookspin.unseen_wakeups(next_xid, open_xids) limit 2 * how_many
     ), counted as (
-        select count(*), (array_agg(xid))[1] = (array_agg(xid))[from_flood + 1] as is_flood,
-            case when count(*) > from_flood then hookspin.newest_wakeups(next_xid, open_xids, how_many / 2, 32) end as newest
-        from (select xid from oldest limit how_many + 1) as first
+        select count, case when xids[1] = xids[from_flood + 1] then xids[1] end as flood,
+            case when count > from_flood then hookspin.newest_wakeups(next_xid, open_xids, how_many / 2, 32) end as newest
+        from (select count(*), array_agg(xid) as xids from (select xid from oldest limit how_many + 1) as first) as sample
     ), gone as (
         delete from hookspin.wakeups where ctid = any (array(
             select address from (
@@ -78,13 +80,16 @@ begin
             -- A wakeup outlives its lane when a workspace is erased while a publisher's transaction is open.
             where exists (select from hookspin.lanes where subscription_id = id for no key update skip locked)
                 or (select true from hookspin.lanes where subscription_id = id) is null
-            limit (select case when is_flood then greatest(from_flood, cardinality(newest) + from_flood / 2) else how_many + coalesce(cardinality(newest), 0) end from counted)
+            limit (
+                select case when flood is null then how_many + coalesce(cardinality(newest), 0) else greatest(from_flood, cardinality(newest) + from_flood / 2) end
+                from counted
+            )
         ))
-        returning subscription_id, first_id
+        returning subscription_id, first_id, xid
     )
     select array(select distinct on (subscription_id) (subscription_id, null, null, first_id)::hookspin.turn from gone order by subscription_id, first_id),
-        (select count(*) from gone), count
-    into turns, taken, seen from counted;
+        array(select subscription_id from gone where xid is distinct from flood), (select count(*) from gone), count
+    into turns, quiet_ids, taken, seen from counted;
     has_more := taken > 0 and seen > from_flood and (taken < seen or seen > how_many);
     if taken = seen and seen <= how_many then
         next_xid := pg_snapshot_xmax(snapshot);
@@ -93,19 +98,11 @@ begin
     end if;
 end $$;
 
--- Returns the lanes' ids.
-create or replace function hookspin.make_ready(turns hookspin.turn[], at timestamptz) returns uuid[]
+create or replace function hookspin.make_ready(turns hookspin.turn[], at timestamptz) returns void
 language plpgsql as $$
-declare
-    lane_ids uuid[];
 begin
-    with woken as (
-        update hookspin.lanes set cursor = least(cursor, turn.first_id), ready_at = coalesce(ready_at, at)
-        from unnest(turns) as turn where lanes.subscription_id between turn.subscription_id and turn.subscription_id
-        returning lanes.subscription_id
-    )
-    select array(table woken) into lane_ids;
-    return lane_ids;
+    update hookspin.lanes set cursor = least(cursor, turn.first_id), ready_at = coalesce(ready_at, at)
+    from unnest(turns) as turn where lanes.subscription_id between turn.subscription_id and turn.subscription_id;
 end $$;
 
 create or replace function hookspin.fire_timers(at timestamptz, how_many integer) returns integer

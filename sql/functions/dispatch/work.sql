@@ -1,7 +1,8 @@
 -- What a run is handed to send.
 
 -- `claims` is a JSON array, and the arrays hold their requests in the same order. A batch has its first delivery's id,
--- and a list for its event id. A batch's type and body, and a large body, are null. `more` says that another exchange at once may do more.
+-- and a list for its event id, and no type. `bodies` are joined by U+001E, and a batch's or a large one is left empty.
+-- `more` says that another exchange at once may do more.
 -- `took_ms` lets a run tell the database's time from the network's, and `next_timer_ms` when a sleeping lane wakes.
 create type hookspin.work as (
     claims text, delivery_ids text[], event_ids text[], event_types text[], bodies text, slots integer[],
@@ -32,6 +33,7 @@ begin
             ) as sealed_secrets
         from hookspin.subscriptions where id = claim.subscription_id offset 0
     ) as described;
+    -- A record variable goes from function to function without being copied.
     select array_agg(delivery_id::text), array_agg(coalesce(batch, event_id::text)), array_agg(event.type), string_agg(coalesce(event.body, ''), chr(30)), array_agg(size)
     into work.delivery_ids, work.event_ids, work.event_types, work.bodies, work.slots
     from (
@@ -43,11 +45,14 @@ begin
         select type, case when octet_length(body) <= 4096 then body end as body from hookspin.events
         where workspace_id = request.workspace_id and id = event_id offset 0
     ) as event on true;
-    work.more := more; work.is_stopping := false; work.took_ms := hookspin.statement_ms(); work.next_timer_ms := next_timer_ms;
+    work.more := more;
+    work.is_stopping := false;
+    work.took_ms := hookspin.statement_ms();
+    work.next_timer_ms := next_timer_ms;
     return work;
 end $$;
 
--- The bodies that `work` left out, since each function on its way copies it whole. This returns rows, which
+-- The bodies that `work` left out, since it is held in memory several times over. This returns rows, which
 -- no procedure can, so it has no generated wrapper. It stops after about 3 MiB. What was erased gives null.
 create or replace function hookspin.worker_load_bodies(workspace_ids text[], event_ids text[]) returns setof text
 language plpgsql security definer

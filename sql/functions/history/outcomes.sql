@@ -11,11 +11,8 @@ end $$;
 create or replace trigger keep_former_filter after update of event_types, filter on hookspin.subscriptions
 for each row when ((old.event_types, old.filter) is distinct from (new.event_types, new.filter)) execute function hookspin.keep_former_filter();
 
--- Why an event that has no delivery to a subscription got none. `missed` is one that should have had one, as when a
--- publisher's snapshot was older than the subscription, or than the end of an outage.
-create or replace function hookspin.why_undelivered(
-    subscription hookspin.subscriptions, contract text, event_type text, body text, is_test boolean, at timestamptz
-) returns text
+-- A subscription with the filters that it had at a time.
+create or replace function hookspin.as_filtered_at(subscription hookspin.subscriptions, at timestamptz) returns hookspin.subscriptions
 language plpgsql stable as $$
 declare
     former hookspin.former_filters;
@@ -25,6 +22,16 @@ begin
         subscription.event_patterns := former.event_patterns;
         subscription.filter_path := former.filter_path;
     end if;
+    return subscription;
+end $$;
+
+-- Why an event that has no delivery to a subscription got none, given the filters of its time. `missed` is one that should have
+-- had one, as when a publisher's snapshot was older than the subscription, or than the end of an outage.
+create or replace function hookspin.why_undelivered(
+    subscription hookspin.subscriptions, contract text, event_type text, payload_passes boolean, is_test boolean, at timestamptz
+) returns text
+language plpgsql stable as $$
+begin
     return case
         when is_test then 'test_event'
         when contract <> subscription.contract then 'other_contract'
@@ -34,7 +41,7 @@ begin
         when at <= subscription.created_at then 'subscribed_later'
         when subscription.state = 'deleted' and at >= subscription.updated_at then 'subscription_deleted'
         when not hookspin.admits(subscription, event_type) then 'type_not_subscribed'
-        when not hookspin.passes(subscription.filter_path, hookspin.filterable(body)) then 'filtered_out'
+        when not payload_passes then 'filtered_out'
         when subscription.connection_id is not null then 'not_for_this_agent'
         else 'missed'
     end;
@@ -53,7 +60,12 @@ begin
         select json_build_object(
             'subscriptionId', (listed).id, 'subscribedAt', (listed).created_at, 'subscription', hookspin.subscription_summary(listed, caller),
             'delivery', delivery,
-            'whyNot', case when delivery is null then hookspin.why_undelivered(listed, event.contract, event.type, event.body, event.is_test, event.created_at) end
+            'whyNot', case when delivery is null then (
+                -- The inner subquery parses the body once for all subscriptions, and only when a filter asks for it.
+                select hookspin.why_undelivered(
+                    former, event.contract, event.type, hookspin.passes(former.filter_path, (select hookspin.filterable(event.body))), event.is_test, event.created_at)
+                from hookspin.as_filtered_at(listed, event.created_at) as former
+            ) end
         )
         from (
             select listed from (

@@ -84,8 +84,12 @@ begin
         ) as delivery on true
         where case
             when not hookspin.passes(subscription.filter_path, hookspin.filterable(event.body)) then false
-            when delivery.id is null then includes_earlier
-                or hookspin.why_undelivered(subscription, event.contract, event.type, event.body, false, event.created_at) in ('subscription_disabled', 'missed')
+            when delivery.id is null then includes_earlier or (
+                select hookspin.why_undelivered(former, event.contract, event.type,
+                    (former.filter_path::text = subscription.filter_path::text) is true or hookspin.passes(former.filter_path, hookspin.filterable(event.body)),
+                    false, event.created_at)
+                from hookspin.as_filtered_at(subscription, event.created_at) as former
+            ) in ('subscription_disabled', 'missed')
             when delivery.ending = 'delivered' then includes_succeeded
             else delivery.stage = 'waiting' or delivery.ending = 'subscription_disabled' or hookspin.state_of(delivery.ending) = 'failed'
         end

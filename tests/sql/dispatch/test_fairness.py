@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from support.worker import Worker, change, publish, publish_many, subscribe
+from support.worker import Worker, change, crowd, publish, publish_many, subscribe
 
 
 def round_sizes(worker, *outcomes):
@@ -70,21 +70,6 @@ def test_more_subscriptions_than_one_claim_visits_are_all_served(db, worker):
     )
     publish(db)
     assert len({attempt.subscription_id for attempt in worker.drain()}) == 1200
-
-
-def crowd(db, count, events, state="active"):
-    """Workspaces whose names sort on both sides of acme, with one subscription and a backlog each."""
-    db.execute(
-        """insert into hookspin.subscriptions (workspace_id, contract, url, state, created_at, updated_at)
-        select substr('Az', n %% 2 + 1, 1) || n, 'standard', 'https://crowd.example.com/', %s, now(), now()
-        from generate_series(1, %s) as n""",
-        [state, count],
-    )
-    db.execute(
-        """select hookspin.publish(workspace_id, 'invoice.paid', '{}')
-        from hookspin.subscriptions, generate_series(1, %s) where url ~ 'crowd'""",
-        [events],
-    )
 
 
 def test_work_that_is_held_does_not_hide_work_behind_it(db, worker):

@@ -1,0 +1,105 @@
+"""Woken lanes go at once while none waits, and a wide fan-out waits among the wakeups."""
+
+import pytest
+
+from support.worker import Worker, crowd, publish, publish_many, subscribe
+
+LANE_VERSIONS = "select array_agg(ctid::text) from hookspin.lanes"
+READY = "select count(ready_at) from hookspin.lanes"
+
+
+def subscribe_many(db, count, workspace):
+    db.execute(
+        """insert into hookspin.subscriptions (workspace_id, contract, url, created_at, updated_at)
+        select %s, 'standard', 'https://hooks.example.com/', now(), now() from generate_series(1, %s)""",
+        [workspace, count],
+    )
+
+
+def test_claiming_all_that_an_idle_lane_has_does_not_write_it(db, worker):
+    subscribe(db)
+    publish_many(db, 2)
+    before = db.one(LANE_VERSIONS)
+    assert len(worker.claim()) == 2
+    assert db.one(LANE_VERSIONS) == before
+
+
+def test_an_untried_lane_that_hangs_on_single_events_comes_to_count_as_slow(db, worker):
+    subscribe(db)
+    speeds = []
+    for _ in range(2):
+        publish(db)
+        worker.claim_one()
+        speeds.append(db.one("select speed::text from hookspin.lanes"))
+    assert speeds == ["untried", "slow"]
+
+
+def test_an_event_between_two_wide_fan_outs_goes_in_the_next_exchange(db, worker):
+    subscribe(db)
+    subscribe_many(db, 1200, "wide")
+    publish(db, "wide")
+    event = publish(db)
+    publish(db, "wide")
+    assert event in [attempt.event_id for attempt in worker.exchange(slots=256)]
+
+
+def test_a_fan_out_that_met_a_full_run_goes_at_once_again_when_there_is_room(db, worker):
+    subscribe_many(db, 1500, "wide")
+    publish(db, "wide")
+    flying = worker.exchange(slots=256)
+    assert (len(flying), db.one(READY)) == (128, 0)
+    for _ in range(4):
+        flying += worker.exchange(slots=256, flying=flying)
+    assert db.one(READY) > 0
+    sent = len(flying)
+    for _ in range(3):
+        worker.report(flying)
+        flying = worker.exchange(slots=256)
+        sent += len(flying)
+    assert (len(flying), db.one(READY)) == (128, 0)
+    assert sent + len(worker.drain()) == 1500
+
+
+def test_two_runs_share_a_fan_out(db, worker):
+    subscribe_many(db, 1000, "wide")
+    publish(db, "wide")
+    other = Worker(db)
+    with worker.connection.transaction():
+        first, second = worker.exchange(slots=256), other.exchange(slots=256)
+    assert len({attempt.subscription_id for attempt in first + second}) == 256
+
+
+def test_untried_endpoints_get_only_part_of_what_a_run_claims_ahead(db, worker):
+    subscribe_many(db, 2000, "wide")
+    publish(db, "wide")
+    worker.ahead_slots = 1024
+    assert 256 < len(worker.claim()) <= 128 + 384
+
+
+@pytest.mark.parametrize("queued", [0, 1, 3, 4, 5])
+@pytest.mark.parametrize("slots", [1, 4, 9])
+def test_the_survey_offers_what_packing_would(db, worker, queued, slots):
+    lane = subscribe(db)
+    publish_many(db, queued)
+    surveyed, packed = db.one(
+        """select to_jsonb(offer) as a,
+            to_jsonb(hookspin.pack_requests(id, cursor, false, max_requests, max_slots, hookspin.clock())) as b
+        from hookspin.survey_turns(
+            array[(%s, null, %s, hookspin.least_id())::hookspin.turn], null, false, null, hookspin.clock())""",
+        [lane, slots],
+    )
+    assert surveyed["requests"] == min(queued, slots, 4)
+    if not queued:
+        del surveyed["parts"], packed["parts"]
+    assert surveyed == packed
+
+
+def test_a_flood_of_newcomers_does_not_take_a_steady_tenants_place(db, worker):
+    subscribe(db)
+    db.execute("update hookspin.lanes set share = 16, answered_at = hookspin.clock(), speed = 'prompt'")
+    crowd(db, 1500, 8)
+    for _ in range(5):
+        event = publish(db)
+        attempts = worker.exchange(slots=256)
+        assert event in [attempt.event_id for attempt in attempts]
+        worker.report(attempts)
