@@ -19,7 +19,7 @@ pub const TIMER_SLACK: Duration = Duration::from_millis(4);
 pub const FULL_EXCHANGE: usize = 64;
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// How long an exchange and its requests should take. A quiet tenant waits for them.
-const ROUND_TIME: Duration = Duration::from_millis(140);
+const ROUND_TIME: Duration = Duration::from_millis(150);
 
 /// The longest budget of an attempt that may still be claimed.
 pub fn max_budget(run_time: Duration, elapsed: Duration) -> Duration {

@@ -20,6 +20,11 @@ const MAX_BODY_BYTES: usize = 64 * 1024;
 /// How long after its deadline a request is dropped if the host's own timeout has not fired.
 const HOST_GRACE: Duration = Duration::from_millis(500);
 
+/// The host's work in a poll grows with the requests in it. So while younger ones are under way, those
+/// older than this are in only one poll each `BETWEEN_FULL_POLLS`.
+const OLD_AGE: Duration = Duration::from_secs(1);
+const BETWEEN_FULL_POLLS: Duration = Duration::from_millis(50);
+
 pub struct Request<'a> {
     pub destination: &'a Destination,
     pub headers: Vec<(String, Vec<u8>)>,
@@ -66,6 +71,7 @@ pub struct Finished<T> {
 /// The requests under way, each with a tag of the caller's.
 pub struct InFlight<T> {
     calls: Vec<(T, Call)>,
+    full_poll_at: Instant,
 }
 
 pub struct Call {
@@ -89,7 +95,10 @@ enum Stage {
 
 impl<T> Default for InFlight<T> {
     fn default() -> Self {
-        Self { calls: Vec::new() }
+        Self {
+            calls: Vec::new(),
+            full_poll_at: Instant::now(),
+        }
     }
 }
 
@@ -113,34 +122,35 @@ impl<T> InFlight<T> {
     /// Waits until some request makes progress, for at most `timeout`. Returns those that finished.
     pub fn wait(&mut self, timeout: Duration) -> Vec<Finished<T>> {
         let before = Instant::now();
-        let first_deadline = self.calls.iter().map(|(_, call)| call.deadline()).min();
-        let timeout = first_deadline.map_or(timeout, |at| {
-            timeout.min(at.saturating_duration_since(before))
-        });
-        let timer = monotonic_clock::subscribe_duration(nanoseconds(timeout));
-        let signals: Vec<&Pollable> = self
-            .calls
-            .iter()
-            .map(|(_, call)| &call.signal)
-            .chain([&timer])
+        let mut watched: Vec<usize> = (0..self.len())
+            .filter(|&index| before < self.calls[index].1.started + OLD_AGE)
             .collect();
+        let mut timeout = timeout;
+        if watched.is_empty() || watched.len() == self.len() || before >= self.full_poll_at {
+            watched = (0..self.len()).collect();
+            self.full_poll_at = before + BETWEEN_FULL_POLLS;
+        } else {
+            timeout = timeout.min(self.full_poll_at - before);
+        }
+        let calls = || watched.iter().map(|&index| &self.calls[index].1);
+        if let Some(at) = calls().map(Call::deadline).min() {
+            timeout = timeout.min(at.saturating_duration_since(before));
+        }
+        let timer = monotonic_clock::subscribe_duration(nanoseconds(timeout));
+        let signals: Vec<&Pollable> = calls().map(|call| &call.signal).chain([&timer]).collect();
         let mut is_ready = vec![false; signals.len()];
-        for index in super::waiting(|| poll(&signals)) {
-            is_ready[index as usize] = true;
+        for place in super::waiting(|| poll(&signals)) {
+            is_ready[place as usize] = true;
         }
         // One poll may report only some of the answers that wait, so silence from a request counts
         // only when all are silent. An answer that we were late to look at is not a timeout.
-        let all_silent = !is_ready[..self.calls.len()].contains(&true);
+        let all_silent = !is_ready[..watched.len()].contains(&true);
 
         let now = Instant::now();
         let mut finished = Vec::new();
-        for index in (0..self.calls.len()).rev() {
+        for (index, is_ready) in watched.into_iter().zip(is_ready).rev() {
             let call = &mut self.calls[index].1;
-            let mut reply = if is_ready[index] {
-                call.advance()
-            } else {
-                None
-            };
+            let mut reply = if is_ready { call.advance() } else { None };
             if reply.is_none() && before >= call.deadline() {
                 reply = match &mut call.stage {
                     Stage::Head(_) => all_silent.then_some(Err(Fault::Timeout)),

@@ -84,6 +84,9 @@ begin
     -- A lane may have less than its turn allows, so filling the room can take several passes.
     for pass in 1..6 loop
         room := hookspin.room_for(load, speed);
+        if room <= 0 or (pass > 1 and room < load.ahead_slots / 4) then
+            return;
+        end if;
         -- Turns lengthen while room is left, so that a workspace on its own gets large claims.
         next := hookspin.next_turns(speed, room, case pass when 1 then greatest(64, room / 4) else 256 end,
             case when speed = 'untried' and hookspin.slow_room(load) <= 0 then 1 end, after_workspace);
