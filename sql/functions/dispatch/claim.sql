@@ -31,7 +31,7 @@ begin
         room := room - offer.slots;
         -- A body may be larger than the room, and must still go some time.
         exit when (room < 0 or hookspin.is_full(load)) and load.turns_taken > 0;
-        load.turns_taken := load.turns_taken + 1;
+        load.turns_taken := lane.place;
 
         paced_until := null;
         if offer.requests > 0 then

@@ -1,7 +1,7 @@
 -- The run loop's one statement: it records results, then claims for the run's free slots.
 
 -- The run has `max_slots` and is using `busy_slots`, `slow_slots` of them for slow endpoints. It takes
--- `ahead_slots` more for prompt ones, which it starts as others end. When max_slots is null it only records, and so
+-- up to `ahead_slots` more, which it starts as others end. When max_slots is null it only records, and so
 -- works for a run that may no longer claim. With no results it first waits for work, for up to max_wait_ms.
 --
 -- The planner settings leave only index lookups, because the queue's statistics are usually those
@@ -21,7 +21,7 @@ declare
     run hookspin.runs;
     results hookspin.result[] := array[]::hookspin.result[];
     expired hookspin.result[] := results;
-    claims hookspin.claim[] := array[]::hookspin.claim[];
+    load hookspin.load;
     answered uuid[];
     fired integer;
     taken record;
@@ -73,10 +73,10 @@ begin
         taken := hookspin.take_turns(
             run, hookspin.new_load(run_id, max_slots, ahead_slots, max_budget_ms, busy_slots, slow_slots, row_budget - fired), answered, at);
         run := taken.run;
-        claims := (taken.load).claims;
-        more := more or fired = row_budget / 4 or (taken.load).more;
+        load := taken.load;
+        more := more or fired = row_budget / 4 or load.more;
         work.next_timer_ms := hookspin.next_timer_ms(at);
-        is_saturated := taken.has_backlog or (taken.load).has_deferred;
+        is_saturated := taken.has_backlog or load.has_deferred;
     end if;
 
     -- A run that claims ahead from a near database hardly ever waits.
@@ -88,12 +88,12 @@ begin
         perform hookspin.clear_run_fault(run.started_at, results <> '{}', at);
     end if;
     if run_id is not null then
-        perform hookspin.save_run(run, claims, results || expired, at);
+        perform hookspin.save_run(run, coalesce(load.deliveries, 0), results || expired, at);
     else
         perform hookspin.chart_results(results);
     end if;
-    if claims <> '{}' then
-        return hookspin.load_work(claims, more, work.next_timer_ms);
+    if load.deliveries > 0 then
+        return hookspin.load_work(load.claims, more, work.next_timer_ms);
     end if;
     work.more := more;
     work.is_stopping := run.is_stopping;

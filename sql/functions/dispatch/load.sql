@@ -20,13 +20,14 @@ language sql immutable as $$
     select load.max_slots / 8
 $$;
 
--- However many endpoints hang, they get half of the slots.
+-- Slow endpoints share half of the slots.
 create or replace function hookspin.slow_room(load hookspin.load) returns integer
 language sql immutable as $$
     select (load.max_slots + 1) / 2 - load.slow_slots
 $$;
 
--- Once slow endpoints have had their half, untried ones get another quarter for one first try each.
+-- Once slow endpoints have had their half, untried ones get another quarter for one first try each. Until then they may be
+-- claimed ahead: if those hang, they take both parts at once, and the run starts the rest without slots.
 create or replace function hookspin.room_for(load hookspin.load, speed hookspin.speed) returns integer
 language plpgsql immutable as $$
 declare

@@ -72,7 +72,7 @@ begin
         select result, result.*, category = 'success' and (not is_bound or (
             select hookspin.stop_reason(subscriptions) from hookspin.subscriptions where id = subscription_id
         ) is distinct from 'authority_revoked') as delivers
-        from unnest(results) as result offset 0
+        from unnest(results) as result
     ) as judged;
     if failures is not null then
         completions := completions || hookspin.schedule_retries(failures, at);

@@ -186,11 +186,11 @@ begin
 end $$;
 
 -- Notes that a run lives, and what an exchange did. An idle one is saved once a second.
-create or replace function hookspin.save_run(run hookspin.runs, claims hookspin.claim[], results hookspin.result[], at timestamptz)
+create or replace function hookspin.save_run(run hookspin.runs, deliveries integer, results hookspin.result[], at timestamptz)
 returns void
 language plpgsql as $$
 begin
-    if claims = '{}' and results = '{}' and greatest(run.swept_at, run.saturated_at) < at
+    if deliveries = 0 and results = '{}' and greatest(run.swept_at, run.saturated_at) < at
         and run.claiming_until > at and run.seen_at > at - interval '1 second'
     then
         return;
@@ -200,7 +200,7 @@ begin
         is_cpu_bound = run.is_cpu_bound,
         turn_cursors = run.turn_cursors, next_xid = run.next_xid, open_xids = run.open_xids,
         tally = case when results = '{}' then tally else hookspin.sum_tallies(tally, hookspin.tally_of(results, at)) end,
-        claimed = claimed + (select coalesce(sum(cardinality(delivery_ids)), 0) from unnest(claims)),
+        claimed = claimed + deliveries,
         (succeeded, failed, duration_ms) = (
             select runs.succeeded + new.succeeded, runs.failed + new.failed, runs.duration_ms + new.duration_ms from hookspin.counts_of(results) as new
         )

@@ -22,25 +22,25 @@ begin
     return (select due_at from hookspin.retries_in_order(workspace, lane_id) where due_at > at limit 1);
 end $$;
 
--- A row for each turn, in order. `offer` is null unless the lane's next deliveries are small, new and free to go one by one.
--- `is_idle` says that a turn that leaves nothing due would leave the lane as it is.
+-- A row for each turn whose lane still exists, in order. `offer` is null unless the lane's next deliveries are small, new and free to go one by one;
+-- pack_requests makes the others. `is_idle` says that a turn that leaves nothing due would leave the lane as it is.
 create or replace function hookspin.survey_turns(turns hookspin.turn[], lane_slots integer, is_pull boolean, max_budget_ms integer, at timestamptz)
 returns table (
-    id uuid, workspace_id text, cursor uuid, is_idle boolean, in_flight integer, is_bound boolean, is_slow boolean, is_batch boolean, is_respelled boolean,
+    place bigint, id uuid, workspace_id text, cursor uuid, is_idle boolean, in_flight integer, is_bound boolean, is_slow boolean, is_batch boolean, is_respelled boolean,
     is_stopped boolean, is_deferred boolean, is_throttled boolean, is_probing boolean, opens_at timestamptz, rate_seconds integer,
     retry_at timestamptz, budget_ms integer, allowed integer, max_requests integer, max_slots integer, offer hookspin.offer
 )
 language sql stable as $$
-    select turn.subscription_id, lane.workspace_id, cursor, is_idle and wakes_at is not distinct from retry_at, in_flight, is_bound, speed <> 'prompt', is_batch, is_respelled,
-        is_stopped, is_deferred, admitted is distinct from null, probe_at is not null and cursor is not null, (admitted).opens_at, (admitted).rate_seconds,
-        retry_at, budget_ms, allowed, max_requests, max_slots,
-        case when is_plain is not false and not is_batch and (retry_at <= at) is not true then (
+    select ordinality, turn.subscription_id, lane.workspace_id, cursor, has_nothing and wakes_at is not distinct from retry_at, in_flight, is_bound,
+        speed <> 'prompt', is_batch, is_respelled, is_stopped, is_deferred, admitted is distinct from null, probe_at is not null and cursor is not null,
+        (admitted).opens_at, (admitted).rate_seconds, retry_at, budget_ms, allowed, max_requests, max_slots,
+        case when (is_plain or count = 0) and not is_batch and (retry_at <= at) is not true then (
             array[(ids[1:most], event_ids[1:most], array_fill(1, array[least(count, most)]))::hookspin.part],
             least(count, most), least(count, most), least(count, most), count > most, ids[most + 1], null, false
         )::hookspin.offer end
-    from unnest(turns) as turn, lateral (
+    from unnest(turns) with ordinality as turn, lateral (
         select lanes.workspace_id, least(cursor, turn.first_id) as cursor, wakes_at, probe_at, speed, is_respelled, agent_id, cycle_limit,
-            cursor is null and ready_at is null and not has_more and flight.count = 0 as is_idle, flight.count as in_flight,
+            cursor is null and ready_at is null and not has_more and flight.count = 0 as has_nothing, flight.count as in_flight,
             connection_id is not null as is_bound, lanes.batch_events is not null as is_batch,
             hookspin.stop_reason(subscriptions) is not null as is_stopped, timeout_seconds * 1000 > max_budget_ms is true as is_deferred,
             hookspin.budget_ms(subscriptions, contracts), hookspin.admission(subscriptions, contracts, lanes, at, is_pull) as admitted,

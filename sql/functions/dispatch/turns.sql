@@ -84,9 +84,6 @@ begin
     -- A lane may have less than its turn allows, so filling the room can take several passes.
     for pass in 1..6 loop
         room := hookspin.room_for(load, speed);
-        if room <= 0 or (pass > 1 and room < load.ahead_slots / 4) then
-            return;
-        end if;
         -- Turns lengthen while room is left, so that a workspace on its own gets large claims.
         next := hookspin.next_turns(speed, room, case pass when 1 then greatest(64, room / 4) else 256 end,
             case when speed = 'untried' and hookspin.slow_room(load) <= 0 then 1 end, after_workspace);
@@ -100,6 +97,10 @@ begin
             after_workspace := next.turns[load.turns_taken].workspace_id;
         end if;
         exit when hookspin.is_full(load) or load.row_budget <= hookspin.claim_reserve();
+        -- The last few slots ahead are not worth another pass.
+        if speed = 'prompt' and hookspin.room_for(load, speed) < load.ahead_slots / 4 then
+            return;
+        end if;
     end loop;
     load.more := true;
 end $$;
@@ -108,23 +109,26 @@ end $$;
 create or replace function hookspin.take_turns(inout run hookspin.runs, inout load hookspin.load, lane_ids uuid[], at timestamptz, out has_backlog boolean)
 language plpgsql as $$
 declare
-    first_room constant integer := hookspin.room_for(load, 'slow');
-    is_clear constant boolean := first_room > 0 and not hookspin.has_ready_lanes();
-    room integer := hookspin.room_for(load, 'untried');
-    -- Taking less of a flood than the rounds can send lets the way clear again.
-    woken constant record := hookspin.take_wakeups(
-        load.row_budget / 2, least(greatest(case when is_clear then room else room / 2 end, 32), load.row_budget / 2), run.next_xid, run.open_xids);
-    turns hookspin.turn[] := woken.turns;
+    slow_room constant integer := hookspin.room_for(load, 'slow');
+    first_room constant integer := hookspin.room_for(load, 'untried');
+    is_clear constant boolean := slow_room > 0 and not hookspin.has_ready_lanes();
+    -- While lanes wait, a flood adds fewer to them than the rounds can serve, so that they do not pile up.
+    from_flood constant integer := least(greatest(case when is_clear then first_room else first_room / 2 end, 32), load.row_budget / 2);
+    woken record;
+    turns hookspin.turn[];
+    quiet_room integer;
     speeds hookspin.speed[];
     round record;
 begin
+    woken := hookspin.take_wakeups(load.row_budget / 2, from_flood, run.next_xid, run.open_xids);
+    turns := woken.turns;
     run.next_xid := woken.next_xid;
     run.open_xids := woken.open_xids;
     load.row_budget := load.row_budget - woken.taken;
     load.more := woken.has_more;
     if is_clear and turns <> '{}' then
-        load := hookspin.claim_turns(load, turns, room, is_backlog => woken.has_more,
-            lane_slots => least(first_room, greatest(room / cardinality(turns), hookspin.first_share())));
+        load := hookspin.claim_turns(load, turns, first_room, is_backlog => woken.has_more,
+            lane_slots => least(slow_room, greatest(first_room / cardinality(turns), hookspin.first_share())));
         turns := turns[load.turns_taken + 1:];
     end if;
     if turns <> '{}' then
@@ -133,10 +137,10 @@ begin
     end if;
 
     if lane_ids <> '{}' then
-        room := (load.max_slots - load.busy_slots + 3) / 4;
-        turns := hookspin.quiet_turns(load, lane_ids, room);
+        quiet_room := (load.max_slots - load.busy_slots + 3) / 4;
+        turns := hookspin.quiet_turns(load, lane_ids, quiet_room);
         if turns <> '{}' then
-            load := hookspin.claim_turns(load, turns, room, is_backlog => false);
+            load := hookspin.claim_turns(load, turns, quiet_room, is_backlog => false);
         end if;
     end if;
 

@@ -32,29 +32,28 @@ language sql stable as $$
     (select ctid, subscription_id, xid from hookspin.wakeups where xid >= next_xid order by xid)
 $$;
 
--- An equal part of about `how_many` from each of the newest transactions, so that none waits behind another's flood.
-create or replace function hookspin.newest_wakeups(next_xid xid8, open_xids xid8[], most_transactions integer, how_many integer) returns tid[]
+-- Up to `how_many` wakeups of the newest transactions, so that none waits behind a flood. Each gives at most 64, and the smallest go first.
+create or replace function hookspin.newest_wakeups(next_xid xid8, open_xids xid8[], flood xid8, how_many integer) returns tid[]
 language plpgsql stable as $$
-declare
-    xids constant xid8[] := array(
+begin
+    return array(
         with recursive newest (later) as (
             select pg_snapshot_xmax(pg_current_snapshot())
             union all
             select xid from newest, lateral (select xid from hookspin.wakeups where xid >= next_xid and xid < later order by xid desc limit 1) as earlier
         )
-        select later from newest offset 1 limit most_transactions
-    ) || array(select open from unnest(open_xids) as open where (select true from hookspin.wakeups where xid = open limit 1));
-begin
-    return array(
-        select address from unnest(xids) as wanted, lateral (
-            select ctid as address from hookspin.wakeups where xid = wanted order by subscription_id desc limit greatest(how_many / cardinality(xids), 1)
-        ) as part
+        select unnest(addresses) from (
+            select wanted, array(select ctid from hookspin.wakeups where xid = wanted limit 64) as addresses
+            from ((select later from newest offset 1 limit how_many) union all select unnest(open_xids)) as recent (wanted)
+            where wanted is distinct from flood offset 0
+        ) as parts
+        order by cardinality(addresses), wanted desc limit how_many
     );
 end $$;
 
--- Deletes about `how_many` wakeups, and locks their lanes, which the caller must give a turn or make ready. A flood is a
--- transaction with more than `from_flood`, and gives that many at a time, since its lanes wait more cheaply here.
--- `quiet_ids` are the lanes that others have woken, and `has_more` says that wakeups were left for want of room.
+-- Deletes up to `how_many` of the oldest wakeups and, if there are many, some of the newest. It locks their lanes, which the caller
+-- must give a turn or make ready. If the oldest transaction has more than `from_flood`, it is a flood and gives only that many, since
+-- its lanes wait more cheaply here. `quiet_ids` are the lanes that others have woken, and `has_more` says that wakeups were left.
 create or replace function hookspin.take_wakeups(
     how_many integer, from_flood integer, inout next_xid xid8, inout open_xids xid8[],
     out turns hookspin.turn[], out quiet_ids uuid[], out taken integer, out has_more boolean
@@ -65,12 +64,14 @@ declare
     seen integer;
 begin
     with oldest as (
-        -- Another run may hold the lanes of the first.
+        -- Twice as many, since another run may hold the lanes of the first.
         select * from hookspin.unseen_wakeups(next_xid, open_xids) limit 2 * how_many
     ), counted as (
-        select count, case when xids[1] = xids[from_flood + 1] then xids[1] end as flood,
-            case when count > from_flood then hookspin.newest_wakeups(next_xid, open_xids, how_many / 2, 32) end as newest
-        from (select count(*), array_agg(xid) as xids from (select xid from oldest limit how_many + 1) as first) as sample
+        select count, flood, case when count > from_flood then hookspin.newest_wakeups(next_xid, open_xids, flood, how_many / 2) end as newest
+        from (
+            select count(*), case when (array_agg(xid))[1] = (array_agg(xid))[from_flood + 1] then (array_agg(xid))[1] end as flood
+            from (select xid from oldest limit how_many + 1) as first
+        ) as sample
     ), gone as (
         delete from hookspin.wakeups where ctid = any (array(
             select address from (
@@ -81,8 +82,9 @@ begin
             where exists (select from hookspin.lanes where subscription_id = id for no key update skip locked)
                 or (select true from hookspin.lanes where subscription_id = id) is null
             limit (
-                select case when flood is null then how_many + coalesce(cardinality(newest), 0) else greatest(from_flood, cardinality(newest) + from_flood / 2) end
-                from counted
+                -- The newest take up to half of a flood's part.
+                select case when flood is null then how_many + taken_first else greatest(from_flood, from_flood / 2 + taken_first) end
+                from counted, coalesce(cardinality(newest), 0) as taken_first
             )
         ))
         returning subscription_id, first_id, xid

@@ -21,6 +21,7 @@ language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
     lease_ms constant integer := extract(epoch from hookspin.lease_duration()) * 1000;
+    -- Filled field by field, since a row made in a query would be copied, with its bodies, at each return.
     work hookspin.work;
 begin
     select json_agg(described) into work.claims from unnest(claims) as claim, lateral (
@@ -33,7 +34,6 @@ begin
             ) as sealed_secrets
         from hookspin.subscriptions where id = claim.subscription_id offset 0
     ) as described;
-    -- A record variable goes from function to function without being copied.
     select array_agg(delivery_id::text), array_agg(coalesce(batch, event_id::text)), array_agg(event.type), string_agg(coalesce(event.body, ''), chr(30)), array_agg(size)
     into work.delivery_ids, work.event_ids, work.event_types, work.bodies, work.slots
     from (

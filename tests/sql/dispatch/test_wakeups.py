@@ -76,19 +76,28 @@ def test_untried_endpoints_get_only_part_of_what_a_run_claims_ahead(db, worker):
     assert 256 < len(worker.claim()) <= 128 + 384
 
 
-@pytest.mark.parametrize("queued", [0, 1, 3, 4, 5])
-@pytest.mark.parametrize("slots", [1, 4, 9])
-def test_the_survey_offers_what_packing_would(db, worker, queued, slots):
+@pytest.mark.parametrize("queued", [0, 1, 4, 5])
+@pytest.mark.parametrize(
+    ("slots", "before", "allowed"), [(1, "", 4), (9, "", 4), (9, "in flight", 3), (9, "a retry", 4), (9, "a probe", 1)]
+)
+def test_the_survey_offers_what_packing_would(db, worker, queued, slots, before, allowed):
     lane = subscribe(db)
+    if before:
+        publish(db)
+        attempt = worker.claim_one()
+        if before != "in flight":
+            worker.report(attempt, 500)
+        if before == "a probe":
+            db.execute("update hookspin.lanes set probe_at = hookspin.clock()")
     publish_many(db, queued)
     surveyed, packed = db.one(
         """select to_jsonb(offer) as a,
-            to_jsonb(hookspin.pack_requests(id, cursor, false, max_requests, max_slots, hookspin.clock())) as b
+            to_jsonb(hookspin.pack_requests(id, cursor, in_flight > 0, max_requests, max_slots, hookspin.clock())) as b
         from hookspin.survey_turns(
             array[(%s, null, %s, hookspin.least_id())::hookspin.turn], null, false, null, hookspin.clock())""",
         [lane, slots],
     )
-    assert surveyed["requests"] == min(queued, slots, 4)
+    assert surveyed["requests"] == min(queued, slots, allowed)
     if not queued:
         del surveyed["parts"], packed["parts"]
     assert surveyed == packed
@@ -103,3 +112,25 @@ def test_a_flood_of_newcomers_does_not_take_a_steady_tenants_place(db, worker):
         attempts = worker.exchange(slots=256)
         assert event in [attempt.event_id for attempt in attempts]
         worker.report(attempts)
+
+
+def test_a_small_fan_out_goes_whole_behind_many_wide_ones(db, worker):
+    subscribe_many(db, 600, "wide")
+    subscribe_many(db, 40, "acme")
+    for workspace in ["wide"] * 10 + ["acme"] + ["wide"] * 10:
+        publish(db, workspace)
+    served = []
+    for _ in range(2):
+        attempts = worker.exchange(slots=256)
+        worker.report(attempts)
+        served += [attempt.workspace_id for attempt in attempts]
+    assert served.count("acme") == 40
+
+
+def test_a_slow_lane_gets_its_turn_while_the_run_claims_far_ahead(db, worker):
+    subscribe(db)
+    db.execute("update hookspin.lanes set speed = 'slow', has_more = true, failures = 1")
+    db.execute("update hookspin.runs set turn_cursors = array['', 'acme', '']")
+    publish(db)
+    worker.ahead_slots = 1024
+    assert len(worker.exchange(slots=256)) == 1
