@@ -146,7 +146,7 @@ impl<'a> Run<'a> {
         {
             return Ok(Round::default());
         }
-        let work =
+        let mut work =
             self.ledger
                 .exchange(Some(&self.id), &self.sender.outcomes, capacity.as_ref())?;
         self.exchanged_at = self.started.elapsed();
@@ -173,20 +173,23 @@ impl<'a> Run<'a> {
             took: work.took,
             next_timer: work.next_timer,
         };
-        let is_ahead = capacity.is_some_and(|capacity| capacity.ahead_slots > 0);
-        self.send(work.requests, self.started + asked_at, is_ahead)?;
+        let ahead = capacity.filter(|capacity| capacity.ahead_slots > 0);
+        if let Some(capacity) = &ahead {
+            mark_extra(&mut work.requests, capacity);
+        }
+        self.send(work.requests, self.started + asked_at, ahead.is_some())?;
         Ok(round)
     }
 
     fn capacity(&self, now: Duration, max_wait: Duration, most_slots: u32) -> Capacity {
         let (mut busy_slots, mut slow_slots, mut overflow) = (0, 0, 0);
         for lease in self.sender.leases() {
-            *if lease.is_overflow {
+            *if lease.is_overflow || lease.is_extra {
                 &mut overflow
             } else {
                 &mut busy_slots
             } += lease.slots;
-            slow_slots += lease.slots * u32::from(lease.claim.is_slow);
+            slow_slots += lease.slots * u32::from(lease.claim.is_slow && !lease.is_extra);
         }
         let slots = self.limits.slots.min(most_slots);
         Capacity {
@@ -319,5 +322,14 @@ impl<'a> Run<'a> {
             self.prune_at = now + BETWEEN_PRUNE_CHECKS;
         }
         has_more
+    }
+}
+
+/// Untried endpoints that are claimed ahead may hang, and must then hold no more than the slow ones' half.
+fn mark_extra(requests: &mut [Request], capacity: &Capacity) {
+    let mut slow_slots = capacity.slow_slots;
+    for Request { lease, .. } in requests.iter_mut().filter(|it| it.lease.claim.is_slow) {
+        lease.is_extra = slow_slots >= capacity.slots.div_ceil(2);
+        slow_slots += lease.slots;
     }
 }

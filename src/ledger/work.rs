@@ -71,6 +71,8 @@ pub struct Lease {
     pub slots: u32,
     /// It was claimed ahead and started with no slot free.
     pub is_overflow: bool,
+    /// It was claimed ahead, beyond the slots that slow endpoints share.
+    pub is_extra: bool,
     /// Its place in its claim.
     number: usize,
 }
@@ -184,6 +186,7 @@ impl Work {
                     delivery_id: delivery_id?,
                     slots: slots?.unsigned_abs(),
                     is_overflow: false,
+                    is_extra: false,
                     number,
                 };
                 work.requests.push(Request {

@@ -27,7 +27,7 @@ language sql immutable as $$
 $$;
 
 -- Once slow endpoints have had their half, untried ones get another quarter for one first try each. Until then they may be
--- claimed ahead: if those hang, they take both parts at once, and the run starts the rest without slots.
+-- claimed ahead, and the run gives no slots to those beyond the half.
 create or replace function hookspin.room_for(load hookspin.load, speed hookspin.speed) returns integer
 language plpgsql immutable as $$
 declare
@@ -40,6 +40,16 @@ begin
         when slow_room > 0 then least(free, slow_room) + least(load.ahead_slots, load.max_slots * 3 / 2)
         else least(free, slow_room + load.max_slots / 4)
     end;
+end $$;
+
+-- The workspaces that hold as many of this run's slots as the reserve has. They get none of what is kept for newcomers.
+create or replace function hookspin.busy_workspaces(load hookspin.load) returns text[]
+language plpgsql stable as $$
+begin
+    return array(
+        select workspace_id from hookspin.claims where run_id = load.run_id
+        group by workspace_id having sum(hookspin.requests_in(is_batch, delivery_ids)) >= greatest(hookspin.reserve(load), hookspin.first_share())
+    );
 end $$;
 
 -- Others must not wait for long while one exchange goes on.

@@ -1,9 +1,9 @@
 -- Which lanes go next. While none waits, woken lanes go at once. Otherwise quiet ones go first, and the rest take
 -- turns, by workspace and within it by subscription, in one round for each speed.
 
--- Of the lanes that this exchange has just made ready, and so holds, those with no old backlog and
--- nothing hanging. One that is not known to be prompt must be healthy. When room is tight, a lane that
--- has not just answered may be about to hang: it gets one slot, and only if it has little to send.
+-- Of the lanes that this exchange has just made ready, and so holds, those with no old backlog and nothing hanging, best
+-- first. One that is not known to be prompt must be healthy. When room is tight, a lane that has not just answered may be
+-- about to hang: it gets one slot, and only if it has little to send and its workspace is not busy.
 create or replace function hookspin.quiet_turns(load hookspin.load, lane_ids uuid[], room integer) returns hookspin.turn[]
 language plpgsql as $$
 declare
@@ -23,7 +23,7 @@ begin
                 and (speed = 'prompt' or (failures = 0 and not only_prompt))
             order by row_number() over (partition by workspace_id), is_doubtful, cursor < recent_id, failures, share, cursor desc offset 0
         ) as lane
-        where (
+        where (not is_doubtful or workspace_id <> all ((select hookspin.busy_workspaces(load))::text[])) and (
             select true from hookspin.claims
             where subscription_id = lane.subscription_id and run_id is not null and (leased_at < lately or is_doubtful or speed <> 'prompt') limit 1
         ) is null and (
@@ -31,15 +31,15 @@ begin
             (not is_doubtful and batch_events is null)
             or (select true from hookspin.ready_deliveries(workspace_id, subscription_id, cursor) offset few - 1 limit 1) is null
         )
-        limit greatest(room / hookspin.first_share(), 1)
+        limit hookspin.few_lanes()
     );
 end $$;
 
 -- Locks the lanes whose turns come after a workspace's, until they would fill `room`. Each workspace
--- gets up to `turn_slots`, and each lane up to `lane_slots`. Four events in a batch count as a slot here, since
+-- gets up to `turn_slots`; for first tries a busy one gets none, and each lane one. Four events in a batch count as a slot here, since
 -- they cost about what one request does. `after_workspace` comes back empty when the round has ended.
 create or replace function hookspin.next_turns(
-    round hookspin.speed, room integer, turn_slots integer, lane_slots integer, inout after_workspace text, out turns hookspin.turn[]
+    load hookspin.load, round hookspin.speed, room integer, turn_slots integer, inout after_workspace text, out turns hookspin.turn[]
 )
 language plpgsql as $$
 declare
@@ -51,6 +51,8 @@ declare
         ) end as deliveries
         from hookspin.lanes where ready_at is not null and speed = round and workspace_id = after_workspace
         order by ready_at for no key update skip locked;
+    are_first_tries constant boolean := round = 'untried' and hookspin.slow_room(load) <= 0;
+    skipped text[];
     left_in_turn integer;
     request_cost integer;
     requests integer;
@@ -62,10 +64,14 @@ begin
             where ready_at is not null and speed = round and workspace_id > after_workspace order by workspace_id limit 1
         ), '');
         exit when after_workspace = '';
+        if are_first_tries then
+            skipped := coalesce(skipped, hookspin.busy_workspaces(load));
+            continue when after_workspace = any (skipped);
+        end if;
         left_in_turn := least(turn_slots, room);
         for lane in ready loop
             request_cost := (least(lane.request_size, lane.deliveries) + 3) / 4;
-            requests := least((lane.deliveries - 1) / lane.request_size + 1, lane_slots, (left_in_turn - 1) / request_cost + 1);
+            requests := least((lane.deliveries - 1) / lane.request_size + 1, case when are_first_tries then 1 end, (left_in_turn - 1) / request_cost + 1);
             turns := turns || (lane.subscription_id, after_workspace, requests, null)::hookspin.turn;
             room := room - requests * request_cost;
             left_in_turn := left_in_turn - requests * request_cost;
@@ -85,8 +91,7 @@ begin
     for pass in 1..6 loop
         room := hookspin.room_for(load, speed);
         -- Turns lengthen while room is left, so that a workspace on its own gets large claims.
-        next := hookspin.next_turns(speed, room, case pass when 1 then greatest(64, room / 4) else 256 end,
-            case when speed = 'untried' and hookspin.slow_room(load) <= 0 then 1 end, after_workspace);
+        next := hookspin.next_turns(load, speed, room, case pass when 1 then greatest(64, room / 4) else 256 end, after_workspace);
         if next.turns = '{}' and next.after_workspace = after_workspace then
             return;
         end if;
@@ -113,10 +118,11 @@ declare
     first_room constant integer := hookspin.room_for(load, 'untried');
     is_clear constant boolean := slow_room > 0 and not hookspin.has_ready_lanes();
     -- While lanes wait, a flood adds fewer to them than the rounds can serve, so that they do not pile up.
-    from_flood constant integer := least(greatest(case when is_clear then first_room else first_room / 2 end, 32), load.row_budget / 2);
+    from_flood constant integer := least(greatest(case when is_clear then first_room else first_room / 2 end, hookspin.few_lanes()), load.row_budget / 2);
     woken record;
     turns hookspin.turn[];
     quiet_room integer;
+    quiet hookspin.turn[] := array[]::hookspin.turn[];
     speeds hookspin.speed[];
     round record;
 begin
@@ -138,9 +144,11 @@ begin
 
     if lane_ids <> '{}' then
         quiet_room := (load.max_slots - load.busy_slots + 3) / 4;
-        turns := hookspin.quiet_turns(load, lane_ids, quiet_room);
-        if turns <> '{}' then
-            load := hookspin.claim_turns(load, turns, quiet_room, is_backlog => false);
+        quiet := hookspin.quiet_turns(load, lane_ids, quiet_room);
+        if quiet <> '{}' then
+            turns := quiet[1:greatest(quiet_room / hookspin.first_share(), 1)];
+            load := hookspin.claim_turns(load, turns, quiet_room, is_backlog => turns <> quiet);
+            quiet := quiet[load.turns_taken + 1:];
         end if;
     end if;
 
@@ -153,6 +161,11 @@ begin
             run.turn_cursors[number] := round.after_workspace;
         end loop;
         has_backlog := hookspin.has_ready_lanes();
+    end if;
+    if quiet <> '{}' then
+        -- Quiet lanes that found no room are woken again, so that the next exchange puts them first. Untried ones have their own round.
+        perform hookspin.wake_lane(lanes.subscription_id, cursor) from hookspin.lanes
+        where subscription_id = any (array(select subscription_id from unnest(quiet))) and ready_at is not null and cursor is not null and speed = 'prompt';
     end if;
     has_backlog := has_backlog or woken.has_more;
 end $$;

@@ -24,15 +24,21 @@ create or replace trigger wake_on_insert after insert on hookspin.queue
 referencing new table as inserted for each statement execute function hookspin.wake_on_insert();
 alter table hookspin.queue enable always trigger wake_on_insert;
 
+-- A transaction that wakes no more lanes than this is never a flood.
+create or replace function hookspin.few_lanes() returns integer
+language sql immutable as $$
+    select 64
+$$;
+
 -- Oldest first. Reading only what a run has not got past spares it the dead rows that a long transaction keeps.
 create or replace function hookspin.unseen_wakeups(next_xid xid8, open_xids xid8[]) returns table (address tid, subscription_id uuid, xid xid8)
 language sql stable as $$
-    select ctid, subscription_id, xid from hookspin.wakeups where xid = any (open_xids)
+    select ctid, subscription_id, xid from hookspin.wakeups where xid = any (open_xids) and xid < next_xid
     union all
     (select ctid, subscription_id, xid from hookspin.wakeups where xid >= next_xid order by xid)
 $$;
 
--- Up to `how_many` wakeups of the newest transactions, so that none waits behind a flood. Each gives at most 64, and the smallest go first.
+-- Up to `how_many` wakeups of the newest transactions, so that none waits behind a flood. Each gives a few, and the smallest go first.
 create or replace function hookspin.newest_wakeups(next_xid xid8, open_xids xid8[], flood xid8, how_many integer) returns tid[]
 language plpgsql stable as $$
 begin
@@ -43,8 +49,8 @@ begin
             select xid from newest, lateral (select xid from hookspin.wakeups where xid >= next_xid and xid < later order by xid desc limit 1) as earlier
         )
         select unnest(addresses) from (
-            select wanted, array(select ctid from hookspin.wakeups where xid = wanted limit 64) as addresses
-            from ((select later from newest offset 1 limit how_many) union all select unnest(open_xids)) as recent (wanted)
+            select wanted, array(select ctid from hookspin.wakeups where xid = wanted limit hookspin.few_lanes()) as addresses
+            from ((select later from newest offset 1 limit how_many) union select unnest(open_xids)) as recent (wanted)
             where wanted is distinct from flood offset 0
         ) as parts
         order by cardinality(addresses), wanted desc limit how_many

@@ -52,7 +52,7 @@ def test_a_fan_out_that_met_a_full_run_goes_at_once_again_when_there_is_room(db,
         flying += worker.exchange(slots=256, flying=flying)
     assert db.one(READY) > 0
     sent = len(flying)
-    for _ in range(3):
+    for _ in range(5):
         worker.report(flying)
         flying = worker.exchange(slots=256)
         sent += len(flying)
@@ -134,3 +134,30 @@ def test_a_slow_lane_gets_its_turn_while_the_run_claims_far_ahead(db, worker):
     publish(db)
     worker.ahead_slots = 1024
     assert len(worker.exchange(slots=256)) == 1
+
+
+@pytest.mark.parametrize("speed", ["prompt", "untried"])
+def test_many_quiet_tenants_get_through_beside_a_wide_fan_out_that_hangs(db, worker, speed):
+    subscribe_many(db, 1000, "wide")
+    crowd(db, 20, 0)
+    db.execute("update hookspin.lanes set speed = %s", [speed])
+    publish(db, "wide")
+    hanging = worker.claim()
+    assert len(hanging) == {"prompt": 224, "untried": 128}[speed]
+
+    db.execute("select hookspin.publish(workspace_id, 'a', '1') from hookspin.subscriptions where url ~ 'crowd'")
+    served = []
+    for _ in range(10):
+        attempts = worker.exchange(slots=256, flying=hanging)
+        worker.report(attempts)
+        served += [attempt.workspace_id for attempt in attempts]
+    assert len(set(served)) == len(served) == 20
+
+
+def test_one_workspace_does_not_use_up_the_first_tries(db, worker):
+    subscribe_many(db, 1000, "wide")
+    publish(db, "wide")
+    hanging = worker.claim()
+    subscribe(db)
+    publish_many(db, 40)
+    assert [attempt.workspace_id for attempt in worker.exchange(slots=256, flying=hanging)] == ["acme"]
