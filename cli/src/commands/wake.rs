@@ -85,6 +85,7 @@ struct Waker {
     output: Output,
     ended: Sender<Result<Ended>>,
     starting: Option<Starting>,
+    /// When it last started a run, other than to take over from one that kept up.
     last_started: Instant,
     last_run_had_work: bool,
     /// What is wrong, kept so that an outage is reported once.
@@ -161,7 +162,9 @@ impl Waker {
         }
         if self.starting.is_none() {
             self.start_run();
-            self.last_started = Instant::now();
+            if status.claiming == 0 || status.saturated > 0 {
+                self.last_started = Instant::now();
+            }
             self.starting = Some(Starting {
                 asked_at: Instant::now(),
                 before: status,
