@@ -97,4 +97,4 @@ def test_history_recovery_and_the_preview_know_the_filter(app, customer, receive
     assert answer(customer.get(f"events/{small}/outcomes"), 200)["data"][0]["whyNot"] == "filtered_out"
     app.publish('{"n": -1}')
     app.dispatch()
-    assert sorted(request.json()["n"] for request in receiver.requests) == [-1, 2]
+    assert sorted(request.json()["n"] for request in receiver.wait_for(2)) == [-1, 2]
