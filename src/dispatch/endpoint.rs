@@ -35,7 +35,7 @@ impl Endpoint {
         let check = |url: &str| destination::check(url, contract.allows_query(), exemptions);
         let mut destination = (claim.url.as_deref().map(check).transpose())
             .map_err(|_| Failure::DestinationRejected)?;
-        if claim.is_respelled
+        if claim.options.is_respelled
             && let Some(destination) = &mut destination
         {
             destination.respell();
@@ -47,7 +47,7 @@ impl Endpoint {
             destination,
             signer,
             headers,
-            template: claim.template.as_deref().map(Template::new),
+            template: claim.options.template.as_deref().map(Template::new),
         })
     }
 
@@ -74,7 +74,7 @@ impl Endpoint {
                 payload,
             })?),
         };
-        let batch_id = (request.lease.claim.batch_size).map(|_| {
+        let batch_id = (request.lease.claim.options.batch_size).map(|_| {
             format!(
                 "batch_{}",
                 hex::encode(&Sha256::digest(&request.event_ids)[..16])
@@ -94,9 +94,10 @@ impl Endpoint {
 fn unseal(claim: &Claim, contract: Contract, keyring: &Keyring) -> Option<(Signer, Vec<Header>)> {
     let open = |purpose: Purpose, sealed: &str| keyring.open(&claim.workspace_id, purpose, sealed);
     let second = match claim
+        .options
         .second_signature
         .as_ref()
-        .zip(claim.sealed_second_secret.as_ref())
+        .zip(claim.options.sealed_second_secret.as_ref())
     {
         Some((given, sealed)) => Some(
             SecondSigner::new(
@@ -116,7 +117,7 @@ fn unseal(claim: &Claim, contract: Contract, keyring: &Keyring) -> Option<(Signe
         add(sealed);
     }
     add(current)?;
-    let mut headers: BTreeMap<String, String> = match &claim.sealed_headers {
+    let mut headers: BTreeMap<String, String> = match &claim.options.sealed_headers {
         Some(sealed) => serde_json::from_str(&open(Purpose::Headers, sealed)?).ok()?,
         None => BTreeMap::new(),
     };

@@ -175,7 +175,7 @@ impl<'a> Run<'a> {
         };
         let ahead = capacity.filter(|capacity| capacity.ahead_slots > 0);
         if let Some(capacity) = &ahead {
-            mark_extra(&mut work.requests, capacity);
+            mark_extra(&mut work.requests, capacity.slots, capacity.slow_slots);
         }
         self.send(work.requests, self.started + asked_at, ahead.is_some())?;
         Ok(round)
@@ -326,10 +326,24 @@ impl<'a> Run<'a> {
 }
 
 /// Untried endpoints that are claimed ahead may hang, and must then hold no more than the slow ones' half.
-fn mark_extra(requests: &mut [Request], capacity: &Capacity) {
-    let mut slow_slots = capacity.slow_slots;
+fn mark_extra(requests: &mut [Request], slots: u32, mut slow_slots: u32) {
     for Request { lease, .. } in requests.iter_mut().filter(|it| it.lease.claim.is_slow) {
-        lease.is_extra = slow_slots >= capacity.slots.div_ceil(2);
+        lease.is_extra = slow_slots >= slots.div_ceil(2);
         slow_slots += lease.slots;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ledger::work::tests::requests;
+
+    #[test]
+    fn only_slow_requests_beyond_their_half_are_extra() {
+        let claims = [true, false, true].map(|is_slow| requests(&["1", "2"], is_slow));
+        let mut all: Vec<Request> = claims.into_iter().flatten().collect();
+        mark_extra(&mut all, 8, 1);
+        let extra: Vec<bool> = all.iter().map(|it| it.lease.is_extra).collect();
+        assert_eq!(extra, [false, false, false, false, false, true]);
     }
 }

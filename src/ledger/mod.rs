@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// The highest migration that this build knows.
-pub const SCHEMA_VERSION: i32 = 11;
+pub const SCHEMA_VERSION: i32 = 12;
 
 /// A SQL function's parameter by name, and its value.
 type Argument = (&'static str, ParameterValue);

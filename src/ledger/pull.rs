@@ -17,8 +17,7 @@ pub struct Credential {
 pub struct Report {
     pub subscription_id: Uuid,
     pub lease: Uuid,
-    /// In Postgres's form of an array.
-    pub delivery_ids: String,
+    pub delivery_ids: [Uuid; 1],
     pub durations_ms: [Option<u16>; 1],
     pub status: Option<u16>,
     pub retry_after_seconds: Option<u32>,

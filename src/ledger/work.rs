@@ -1,5 +1,6 @@
 //! What an exchange hands out and takes back, in the forms of sql/functions/dispatch/{work,record}.sql.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 use std::rc::Rc;
@@ -10,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::DbValue;
 
-/// No JSON text holds this.
-const BODY_SEPARATOR: char = '\u{1e}';
+/// No id, event type or JSON text holds this.
+const SEPARATOR: char = '\u{1e}';
 
 /// A lease on some deliveries, and their subscription as it then stood.
 #[derive(Deserialize)]
@@ -24,26 +25,35 @@ pub struct Claim {
     pub budget_ms: u64,
     /// Oldest first.
     pub sealed_secrets: Vec<String>,
+    /// Its endpoint has not shown that it answers promptly.
+    pub is_slow: bool,
+    /// Other work waits for its results.
+    pub is_urgent: bool,
+    pub lease_ms: u64,
+    pub lease: String,
+    pub options: Options,
+    requests: usize,
+    /// Some of its outcomes have been reported without the rest, whether or not the ledger took them.
+    #[serde(skip)]
+    is_split: Cell<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Options {
     pub sealed_headers: Option<String>,
     pub template: Option<String>,
     pub second_signature: Option<SecondSignature>,
     pub sealed_second_secret: Option<String>,
     pub capture_responses: bool,
-    /// Its endpoint has not shown that it answers promptly.
-    pub is_slow: bool,
-    /// Other work waits for its results.
-    pub is_urgent: bool,
     pub is_respelled: bool,
-    /// How many events it has, if they all go in one request.
+    /// How many events the claim has, if they all go in one request.
     pub batch_size: Option<u64>,
-    pub lease_ms: u64,
-    pub lease: String,
-    requests: usize,
 }
 
 impl Claim {
     pub fn deliveries_in_a_request(&self) -> u64 {
-        self.batch_size.unwrap_or(1)
+        self.options.batch_size.unwrap_or(1)
     }
 }
 
@@ -143,7 +153,7 @@ impl Work {
     ];
 
     pub(super) fn read(mut row: Vec<DbValue>) -> Option<Self> {
-        use DbValue::{ArrayInt32, ArrayStr, Boolean, DbNull, Int32, Str};
+        use DbValue::{ArrayInt32, Boolean, DbNull, Int32, Str};
 
         let duration = |value| match value {
             Int32(ms) => Some(Duration::from_millis(ms.try_into().unwrap_or(0))),
@@ -161,9 +171,9 @@ impl Work {
         }
         let [
             Str(claims),
-            ArrayStr(delivery_ids),
-            ArrayStr(event_ids),
-            ArrayStr(event_types),
+            Str(delivery_ids),
+            Str(event_ids),
+            Str(event_types),
             Str(bodies),
             ArrayInt32(slots),
         ] = <[DbValue; 6]>::try_from(row).ok()?
@@ -171,19 +181,18 @@ impl Work {
             return None;
         };
         // One body too many would hand each later request its neighbour's, so then all are read again.
-        let bodies: Vec<&str> = bodies.split(BODY_SEPARATOR).collect();
-        let is_aligned = bodies.len() == delivery_ids.len();
-        let bodies = (bodies.into_iter())
-            .map(|body| (is_aligned && !body.is_empty()).then(|| body.to_owned()));
-        let mut columns = (delivery_ids.into_iter().zip(slots))
-            .zip(event_ids.into_iter().zip(event_types).zip(bodies));
+        let bodies: Vec<&str> = bodies.split(SEPARATOR).collect();
+        let is_aligned = bodies.len() == slots.len();
+        let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        let events = event_ids.split(SEPARATOR).zip(event_types.split(SEPARATOR));
+        let mut columns = (delivery_ids.split(SEPARATOR).zip(slots)).zip(events.zip(bodies));
         for claim in serde_json::from_str::<Vec<Claim>>(&claims).ok()? {
             let claim = Rc::new(claim);
             for number in 0..claim.requests {
                 let ((delivery_id, slots), ((event_ids, event_type), body)) = columns.next()?;
                 let lease = Lease {
                     claim: Rc::clone(&claim),
-                    delivery_id: delivery_id?,
+                    delivery_id: delivery_id.to_owned(),
                     slots: slots?.unsigned_abs(),
                     is_overflow: false,
                     is_extra: false,
@@ -191,9 +200,9 @@ impl Work {
                 };
                 work.requests.push(Request {
                     lease,
-                    event_ids: event_ids?,
-                    event_type,
-                    body,
+                    event_ids: event_ids.to_owned(),
+                    event_type: given(event_type),
+                    body: given(body).filter(|_| is_aligned),
                 });
             }
         }
@@ -225,11 +234,12 @@ struct Ending<'a> {
 pub(super) struct Report<'a> {
     #[serde(flatten)]
     ending: Ending<'a>,
-    delivery_ids: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delivery_ids: Option<String>,
     durations_ms: String,
 }
 
-/// Keeping a claim's order lets the ledger see at a glance that all of it has ended.
+/// A claim that ends all at once and alike needs no ids, since its durations are in its order.
 pub(super) fn reports_of(outcomes: &[Outcome]) -> Vec<Report<'_>> {
     let mut groups: BTreeMap<Ending, Vec<&Outcome>> = BTreeMap::new();
     for outcome in outcomes {
@@ -248,15 +258,21 @@ pub(super) fn reports_of(outcomes: &[Outcome]) -> Vec<Report<'_>> {
     }
     let report = |(ending, mut group): (_, Vec<&Outcome>)| {
         group.sort_unstable_by_key(|outcome| outcome.lease.number);
+        let claim = &group[0].lease.claim;
+        claim
+            .is_split
+            .update(|was| was || group.len() < claim.requests);
         Report {
             ending,
-            delivery_ids: array_of(group.iter().map(|it| &it.lease.delivery_id)),
+            delivery_ids: (claim.is_split.get())
+                .then(|| array_of(group.iter().map(|it| &it.lease.delivery_id))),
             durations_ms: array_of(group.iter().map(|it| it.elapsed.as_millis() as u64)),
         }
     };
     groups.into_iter().map(report).collect()
 }
 
+/// There must be at least one value.
 fn array_of(values: impl Iterator<Item = impl Display>) -> String {
     let mut text = String::with_capacity(40);
     for value in values {
@@ -264,4 +280,73 @@ fn array_of(values: impl Iterator<Item = impl Display>) -> String {
         write!(text, "{before}{value}").expect("a string takes any text");
     }
     text + "}"
+}
+
+#[cfg(test)]
+pub mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// One claim's requests, whose delivery ids are a, b, c and so on.
+    pub fn requests(bodies: &[&str], is_slow: bool) -> Vec<Request> {
+        let claims = json!([{
+            "workspace_id": "acme", "subscription_id": "s", "contract": "standard", "url": null,
+            "budget_ms": 1, "sealed_secrets": [], "is_slow": is_slow, "is_urgent": false,
+            "lease_ms": 1, "lease": "l", "options": {}, "requests": bodies.len(),
+        }]);
+        let ids: Vec<String> = ('a'..).take(bodies.len()).map(String::from).collect();
+        let separator = SEPARATOR.to_string();
+        let mut row = vec![DbValue::Str(claims.to_string())];
+        row.extend(vec![DbValue::Str(ids.join(&separator)); 3]);
+        row.push(DbValue::Str(bodies.join(&separator)));
+        row.push(DbValue::ArrayInt32(vec![Some(1); bodies.len()]));
+        row.resize(Work::COLUMNS.len(), DbValue::DbNull);
+        Work::read(row).unwrap().requests
+    }
+
+    /// Each took as many milliseconds as its place in the claim.
+    fn successes(count: usize) -> Vec<Outcome> {
+        let succeed = |Request { lease, .. }| Outcome {
+            elapsed: Duration::from_millis(lease.number as u64),
+            ..Outcome::new(lease, Ok(200))
+        };
+        requests(&vec!["1"; count], false)
+            .into_iter()
+            .map(succeed)
+            .collect()
+    }
+
+    fn reported(outcomes: &[Outcome]) -> Value {
+        let reports = reports_of(outcomes).into_iter();
+        reports
+            .map(|it| json!([it.delivery_ids, it.durations_ms]))
+            .collect()
+    }
+
+    #[test]
+    fn no_request_gets_its_neighbours_body() {
+        let bodies = |given| requests(given, false).into_iter().map(|it| it.body);
+        assert!(bodies(&["1", "", "3"]).eq([Some("1".into()), None, Some("3".into())]));
+        assert!(bodies(&["1\u{1e}2", "3"]).eq([None, None]));
+    }
+
+    #[test]
+    fn a_whole_claim_is_reported_in_its_order_with_no_ids() {
+        let mut outcomes = successes(3);
+        outcomes.reverse();
+        assert_eq!(reported(&outcomes), json!([[null, "{0,1,2}"]]));
+        outcomes[1].result = Ok(500);
+        assert_eq!(
+            reported(&outcomes),
+            json!([["{a,c}", "{0,2}"], ["{b}", "{1}"]])
+        );
+    }
+
+    #[test]
+    fn a_claim_that_the_ledger_may_have_shortened_is_reported_by_id() {
+        let outcomes = successes(2);
+        assert_eq!(reported(&outcomes[..1]), json!([["{a}", "{0}"]]));
+        assert_eq!(reported(&outcomes), json!([["{a,b}", "{0,1}"]]));
+    }
 }

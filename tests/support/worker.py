@@ -50,7 +50,7 @@ class Attempt:
         """The outcome is an HTTP status or a failure's category. Fields are others of the SQL type `report`."""
         return {
             "subscription_id": self.subscription_id,
-            "delivery_ids": f"{{{self.delivery_id}}}",
+            "delivery_ids": [self.delivery_id],
             "lease": self.lease,
             "status" if isinstance(outcome, int) else "failure": outcome,
             "durations_ms": [10],
@@ -60,17 +60,18 @@ class Attempt:
 
 def attempts_of(work: Any) -> list[Attempt]:
     """Reads a row of the SQL type `work`."""
-    bodies = None if work.bodies is None else [body or None for body in work.bodies.split("\x1e")]
-    columns = work.delivery_ids, work.event_ids, bodies, work.slots
-    leased = zip(*(column or [] for column in columns), strict=True)
+    if work.claims is None:
+        return []
+    texts = work.delivery_ids, work.event_ids, work.bodies
+    leased = zip(*(text.split("\x1e") for text in texts), work.slots, strict=True)
     return [
         Attempt(
             *(to["workspace_id"], UUID(to["subscription_id"]), UUID(delivery_id)),
             tuple(map(UUID, event_ids.strip("{}").split(","))),
-            *(UUID(to["lease"]), body, size, to["url"], to["budget_ms"], tuple(to["sealed_secrets"])),
-            *(to["is_slow"], to["is_urgent"], to["is_respelled"]),
+            *(UUID(to["lease"]), body or None, size, to["url"], to["budget_ms"], tuple(to["sealed_secrets"])),
+            *(to["is_slow"], to["is_urgent"], to["options"].get("is_respelled", False)),
         )
-        for to in json.loads(work.claims or "[]")
+        for to in json.loads(work.claims)
         for delivery_id, event_ids, body, size in itertools.islice(leased, to["requests"])
     ]
 
@@ -145,6 +146,15 @@ def subscribe(db: Database, workspace: str = WORKSPACE, **columns: object) -> UU
     db.execute("insert into hookspin.secrets (subscription_id, sealed) values (%s, %s)", [subscription, f"{KEY_ID}.1"])
     db.execute("insert into hookspin.sealing_keys values (%s) on conflict do nothing", [KEY_ID])
     return subscription
+
+
+def subscribe_many(db: Database, count: int, workspace: str = WORKSPACE) -> None:
+    """These have no secret."""
+    db.execute(
+        """insert into hookspin.subscriptions (workspace_id, contract, url, created_at, updated_at)
+        select %s, 'standard', 'https://hooks.example.com/', now(), now() from generate_series(1, %s)""",
+        [workspace, count],
+    )
 
 
 def change(db: Database, subscription: UUID, **columns: object) -> None:

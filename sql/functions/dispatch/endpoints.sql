@@ -10,6 +10,7 @@ $$;
 create or replace function hookspin.update_endpoints(results hookspin.result[], at timestamptz) returns uuid[]
 language plpgsql as $$
 declare
+    slow_ms constant integer := extract(epoch from hookspin.slow_answer()) * 1000;
     changed record;
     ready uuid[];
 begin
@@ -18,8 +19,8 @@ begin
             ready_at = coalesce(ready_at, case when has_more or has_retries then at end),
             speed = case
                 when timed_out then 'slow'
-                when longest_ms * interval '1 millisecond' <= hookspin.slow_answer() then 'prompt'
-                when longest_ms is null then speed
+                when not was_slow then 'prompt'
+                when was_slow is null then speed
                 when speed = 'prompt' then 'untried' else 'slow'
             end,
             -- A share grows only as far as it is used, so a trickle does not earn a flood.
@@ -35,7 +36,7 @@ begin
         from (
             select subscription_id, sum(requests * (category = 'success')::integer) as succeeded,
                 sum(requests * (status is not null and counts)::integer) as answered, max(in_flight) as in_flight,
-                max(longest_ms) filter (where counts) as longest_ms, bool_or(category <> 'success') as has_retries, bool_or(counts) as is_news,
+                bool_or(slow_ms < any (durations_ms)) filter (where counts) as was_slow, bool_or(category <> 'success') as has_retries, bool_or(counts) as is_news,
                 bool_or(category = 'timeout' and counts) as timed_out, bool_or(hookspin.is_overload(status) and counts) as is_overloaded,
                 array_agg(result) filter (where counts and category not in ('success', 'missing_configuration', 'interrupted')) as failed
             from (select result, result.*, category = 'success' or not (is_test or category = 'template_error') as counts from unnest(results) as result) as judged

@@ -93,6 +93,10 @@ begin
         perform hookspin.chart_results(results);
     end if;
     if load.deliveries > 0 then
+        -- Once, when a run turns out to be busy.
+        if hookspin.batch_size() between run.claimed + 1 and run.claimed + load.deliveries then
+            perform hookspin.keep_heap(4096);
+        end if;
         return hookspin.load_work(load.claims, more, work.next_timer_ms);
     end if;
     work.more := more;

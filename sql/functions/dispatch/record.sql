@@ -1,9 +1,9 @@
 -- Closing attempts. A run says what happened; what follows from it is decided here.
 
--- Requests of one claim that ended alike, as a run reports them. A batch has one id and one duration for all.
--- `delivery_ids` is an array's text, which is quicker to compare than to read.
+-- Requests of one claim that ended alike, as a run reports them. A batch has one duration for all.
+-- With no `delivery_ids` they are the whole claim, in its order.
 create type hookspin.report as (
-    subscription_id uuid, lease uuid, delivery_ids text, durations_ms integer[], status smallint, failure hookspin.category,
+    subscription_id uuid, lease uuid, delivery_ids uuid[], durations_ms integer[], status smallint, failure hookspin.category,
     resends smallint, retry_after_seconds bigint, response text, location text
 );
 
@@ -12,7 +12,7 @@ create type hookspin.result as (
     subscription_id uuid, workspace_id text, started_at timestamptz, is_batch boolean, is_test boolean, is_respelled boolean,
     is_bound boolean, in_flight integer,
     address tid, is_whole_claim boolean, delivery_ids uuid[], requests integer, category hookspin.category, status smallint,
-    durations_ms integer[], longest_ms integer, total_ms bigint, resends smallint, retry_after_seconds bigint, response text, location text
+    durations_ms integer[], resends smallint, retry_after_seconds bigint, response text, location text
 );
 
 -- Takes a JSON array of reports. A result with a wrong or expired lease changes nothing.
@@ -34,23 +34,25 @@ begin
                 when status >= 300 then 'http_error'
                 else 'protocol_error'
             end,
-            status, case when is_batch then array_fill(longest_ms, array[cardinality(ids)]) else durations end,
-            longest_ms, case when is_batch then total_ms * cardinality(ids) else total_ms end, resends, retry_after_seconds, response, location
+            status,
+            case
+                when is_batch then array_fill(durations_ms[1], array[cardinality(ids)])
+                when is_whole then durations_ms
+                else array(select ms from unnest(delivery_ids, durations_ms) as attempt (id, ms) where id = any (ids))
+            end,
+            resends, retry_after_seconds, response, location
         )::hookspin.result
         from unnest(reports) as report, lateral (
-            select ctid as address, workspace_id, leased_at, is_batch, is_test, is_respelled, is_bound, in_flight, claims.delivery_ids as leased,
-                is_batch or report.delivery_ids = claims.delivery_ids::text as is_whole
-            from hookspin.claims
+            select ctid as address, workspace_id, leased_at, is_batch, is_test, is_respelled, is_bound, in_flight, is_whole,
+                -- After a lost answer, a run reports again what has been recorded, along with what is new.
+                case when is_whole then claims.delivery_ids else array(
+                    select id from unnest(report.delivery_ids) as id where id = any (claims.delivery_ids)
+                ) end as ids
+            from hookspin.claims, lateral (select is_batch or report.delivery_ids is null as is_whole) as extent
             where subscription_id = report.subscription_id and lease = report.lease and leased_at + hookspin.lease_duration() > at
             offset 0
-        ) as claim, lateral (
-            -- After a lost answer, a run reports again what has been recorded, along with what is new.
-            select case when is_whole then leased else array_agg(id) filter (where not is_whole) end as ids,
-                case when is_whole then durations_ms else array_agg(ms) filter (where not is_whole) end as durations, max(ms) as longest_ms, sum(ms) as total_ms
-            from (select unnest(case when not is_whole then delivery_ids::uuid[] end) as id, unnest(durations_ms) as ms) as attempt
-            where is_whole or id = any (leased)
-        ) as accepted
-        where ids is not null
+        ) as claim
+        where ids <> '{}'
     );
 end $$;
 

@@ -92,7 +92,8 @@ $$;
 create or replace function hookspin.counts_of(results hookspin.result[]) returns table (succeeded bigint, failed bigint, duration_ms bigint)
 language sql immutable as $$
     select coalesce(sum(cardinality(delivery_ids)) filter (where category = 'success'), 0),
-        coalesce(sum(cardinality(delivery_ids)) filter (where category <> 'success'), 0), coalesce(sum(total_ms), 0)::bigint
+        coalesce(sum(cardinality(delivery_ids)) filter (where category <> 'success'), 0),
+        (select coalesce(sum(ms), 0) from (select unnest(durations_ms) as ms from unnest(results)) as attempt)
     from unnest(results)
 $$;
 

@@ -28,7 +28,7 @@ begin
     return array(
         select (
             subscription_id, workspace_id, leased_at, is_batch, is_test, is_respelled, is_bound, in_flight, address, true, delivery_ids,
-            hookspin.requests_in(is_batch, delivery_ids), 'interrupted', null, null, null, null, null, null, null, null
+            hookspin.requests_in(is_batch, delivery_ids), 'interrupted', null, null, null, null, null, null
         )::hookspin.result
         from (
             select *, claims.ctid as address, sum(count) over (rows unbounded preceding) - count as before

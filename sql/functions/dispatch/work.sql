@@ -1,11 +1,11 @@
 -- What a run is handed to send.
 
--- `claims` is a JSON array, and the arrays hold their requests in the same order. A batch has its first delivery's id,
--- and a list for its event id, and no type. `bodies` are joined by U+001E, and a batch's or a large one is left empty.
+-- `claims` is a JSON array, and the next five columns list their requests in the same order. Texts are joined by U+001E, which
+-- costs far less than an array. A batch has its first delivery's id, a list for its event id, and no type. Its body, or a large one, is left empty.
 -- `more` says that another exchange at once may do more.
 -- `took_ms` lets a run tell the database's time from the network's, and `next_timer_ms` when a sleeping lane wakes.
 create type hookspin.work as (
-    claims text, delivery_ids text[], event_ids text[], event_types text[], bodies text, slots integer[],
+    claims text, delivery_ids text, event_ids text, event_types text, bodies text, slots integer[],
     more boolean, is_stopping boolean, took_ms integer, next_timer_ms integer
 );
 
@@ -14,6 +14,14 @@ language sql volatile as $$
     select ceil(date_part('epoch', clock_timestamp() - statement_timestamp()) * 1000)::integer
 $$;
 
+-- Postgres copies a result several times on its way out. glibc returns that memory to the kernel after each exchange, and
+-- faults it in again for the next. Once it has freed a block of some size, it keeps up to twice as much.
+create or replace function hookspin.keep_heap(kibibytes integer) returns void
+language plpgsql as $$
+begin
+    perform repeat(repeat(' ', 1024), kibibytes);
+end $$;
+
 -- The claims' lanes are locked, so the URLs and secrets are current.
 create or replace function hookspin.load_work(claims hookspin.claim[], more boolean default false, next_timer_ms integer default null)
 returns hookspin.work
@@ -21,20 +29,27 @@ language plpgsql as $$
 declare
     at constant timestamptz := hookspin.clock();
     lease_ms constant integer := extract(epoch from hookspin.lease_duration()) * 1000;
+    separator constant text := chr(30);
     -- Filled field by field, since a row made in a query would be copied, with its bodies, at each return.
     work hookspin.work;
 begin
     select json_agg(described) into work.claims from unnest(claims) as claim, lateral (
-        select id as subscription_id, workspace_id, contract, url, sealed_headers, capture_responses, claim.lease, lease_ms, claim.budget_ms,
-            template, second_signature, sealed_second_secret,
-            claim.is_slow, claim.is_urgent, claim.is_respelled, cardinality(claim.slots) as requests,
-            case when claim.is_batch then cardinality(claim.delivery_ids) end as batch_size,
+        select id as subscription_id, workspace_id, contract, url, claim.lease, lease_ms, claim.budget_ms, claim.is_slow, claim.is_urgent,
+            cardinality(claim.slots) as requests,
             array(
                 select sealed from hookspin.secrets where subscription_id = id and coalesce(expires_at > at, true) order by number
-            ) as sealed_secrets
+            ) as sealed_secrets,
+            -- A wide fan-out pays for each field, and most claims have none of these.
+            (
+                select case when option is null then '{}' else json_strip_nulls(to_json(option)) end from (
+                    select sealed_headers, template, second_signature, sealed_second_secret, nullif(capture_responses, false) as capture_responses,
+                        nullif(claim.is_respelled, false) as is_respelled, case when claim.is_batch then cardinality(claim.delivery_ids) end as batch_size
+                ) as option
+            ) as options
         from hookspin.subscriptions where id = claim.subscription_id offset 0
     ) as described;
-    select array_agg(delivery_id::text), array_agg(coalesce(batch, event_id::text)), array_agg(event.type), string_agg(coalesce(event.body, ''), chr(30)), array_agg(size)
+    select string_agg(delivery_id::text, separator), string_agg(coalesce(batch, event_id::text), separator),
+        string_agg(coalesce(event.type, ''), separator), string_agg(coalesce(event.body, ''), separator), array_agg(size)
     into work.delivery_ids, work.event_ids, work.event_types, work.bodies, work.slots
     from (
         select workspace_id, case when is_batch then event_ids::text end as batch, unnest(slots) as size,

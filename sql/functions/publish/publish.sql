@@ -34,7 +34,7 @@ language sql stable as $$
         and subscriber.state <> 'deleted' and subscriber.state <> 'disabled'
         -- The subquery parses the body once, and only when a filter asks for it.
         and case when hookspin.admits(subscriber, event_type) then hookspin.passes(subscriber.filter_path, (select hookspin.filterable(body))) end
-        and (subscriber.connection_id is null or hookspin.stop_reason(subscriber) is null)
+        and hookspin.stop_reason(subscriber) is null
 $$;
 
 create or replace function hookspin.position_under(ordering_key text) returns bigint

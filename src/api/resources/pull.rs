@@ -104,7 +104,7 @@ fn acknowledge(
     }
     // The ledger would count a delivery as often as one call names it.
     let mut seen = BTreeSet::new();
-    reports.retain(|report| seen.insert((report.lease, report.delivery_ids.clone())));
+    reports.retain(|report| seen.insert((report.lease, report.delivery_ids)));
     let recorded = call.ledger()?.acknowledge(credential, &reports)?;
     Ok(Json(Acknowledged { recorded }))
 }
@@ -122,7 +122,7 @@ fn report_of(subscription_id: Uuid, result: &Acknowledgement) -> Result<Report, 
     Ok(Report {
         subscription_id,
         lease,
-        delivery_ids: format!("{{{delivery_id}}}"),
+        delivery_ids: [delivery_id],
         durations_ms: [result.duration_ms],
         retry_after_seconds: result.retry_after_seconds,
         status,

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from support.worker import Worker, change, crowd, publish, publish_many, subscribe
+from support.worker import Worker, change, crowd, publish, publish_many, subscribe, subscribe_many
 
 
 def round_sizes(worker, *outcomes):
@@ -64,10 +64,7 @@ def test_no_workspace_takes_every_slot(db, worker):
 
 
 def test_more_subscriptions_than_one_claim_visits_are_all_served(db, worker):
-    db.execute(
-        """insert into hookspin.subscriptions (workspace_id, contract, url, created_at, updated_at)
-        select 'acme', 'standard', 'https://hooks.example.com/', now(), now() from generate_series(1, 1200)"""
-    )
+    subscribe_many(db, 1200)
     publish(db)
     assert len({attempt.subscription_id for attempt in worker.drain()}) == 1200
 

@@ -227,6 +227,18 @@ def test_a_report_that_repeats_some_results_still_records_the_others(db, worker)
     publish_many(db, 3)
     attempts = worker.claim()
     worker.report(attempts[0])
-    ids = "{" + ",".join(str(each.delivery_id) for each in attempts) + "}"
+    ids = [each.delivery_id for each in attempts]
     worker.exchange([attempts[0].result(delivery_ids=ids, durations_ms=[1, 2, 3])])
     assert sorted(db.column("select duration_ms from hookspin.finished")) == [2, 3, 10]
+
+
+def test_a_report_with_no_ids_closes_its_whole_claim_once(db, worker):
+    subscribe(db)
+    publish_many(db, 3)
+    attempts = worker.claim()
+    for _ in range(2):
+        worker.exchange([attempts[0].result(delivery_ids=None, durations_ms=[1, 2, 3])])
+    durations = dict(db.rows("select id, duration_ms from hookspin.finished"))
+    assert [durations[each.delivery_id] for each in attempts] == [1, 2, 3]
+    assert db.rows("select succeeded, duration_ms from hookspin.runs") == [(3, 6)]
+    assert db.rows("select from hookspin.claims") == []

@@ -2,18 +2,10 @@
 
 import pytest
 
-from support.worker import Worker, crowd, publish, publish_many, subscribe
+from support.worker import Worker, crowd, publish, publish_many, subscribe, subscribe_many
 
 LANE_VERSIONS = "select array_agg(ctid::text) from hookspin.lanes"
 READY = "select count(ready_at) from hookspin.lanes"
-
-
-def subscribe_many(db, count, workspace):
-    db.execute(
-        """insert into hookspin.subscriptions (workspace_id, contract, url, created_at, updated_at)
-        select %s, 'standard', 'https://hooks.example.com/', now(), now() from generate_series(1, %s)""",
-        [workspace, count],
-    )
 
 
 def test_claiming_all_that_an_idle_lane_has_does_not_write_it(db, worker):
