@@ -213,7 +213,7 @@ impl<'a> Sender<'a> {
             headers,
             body: sent.as_bytes(),
             budget: attempt.budget.saturating_sub(now - attempt.started),
-            keep_bytes: match attempt.claim().options.capture_responses {
+            keep_bytes: match attempt.claim().capture_responses {
                 true => CAPTURED_BYTES,
                 false => 0,
             },
@@ -228,8 +228,7 @@ impl<'a> Sender<'a> {
 
     fn finish(&mut self, attempt: Attempt, reply: Result<Response, Fault>, at: Instant) {
         let status = reply.as_ref().map(|response| response.status);
-        let is_captured =
-            attempt.claim().options.capture_responses && status.is_ok_and(|it| it >= 300);
+        let is_captured = attempt.claim().capture_responses && status.is_ok_and(|it| it >= 300);
         let mut outcome = Outcome::new(
             attempt.request.lease,
             status.map_err(|&fault| failure_of(fault)),

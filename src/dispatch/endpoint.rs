@@ -35,7 +35,7 @@ impl Endpoint {
         let check = |url: &str| destination::check(url, contract.allows_query(), exemptions);
         let mut destination = (claim.url.as_deref().map(check).transpose())
             .map_err(|_| Failure::DestinationRejected)?;
-        if claim.options.is_respelled
+        if claim.is_respelled
             && let Some(destination) = &mut destination
         {
             destination.respell();
@@ -47,7 +47,7 @@ impl Endpoint {
             destination,
             signer,
             headers,
-            template: claim.options.template.as_deref().map(Template::new),
+            template: claim.template.as_deref().map(Template::new),
         })
     }
 
@@ -74,7 +74,7 @@ impl Endpoint {
                 payload,
             })?),
         };
-        let batch_id = (request.lease.claim.options.batch_size).map(|_| {
+        let batch_id = (request.lease.claim.batch_size).map(|_| {
             format!(
                 "batch_{}",
                 hex::encode(&Sha256::digest(&request.event_ids)[..16])
@@ -94,10 +94,9 @@ impl Endpoint {
 fn unseal(claim: &Claim, contract: Contract, keyring: &Keyring) -> Option<(Signer, Vec<Header>)> {
     let open = |purpose: Purpose, sealed: &str| keyring.open(&claim.workspace_id, purpose, sealed);
     let second = match claim
-        .options
         .second_signature
         .as_ref()
-        .zip(claim.options.sealed_second_secret.as_ref())
+        .zip(claim.sealed_second_secret.as_ref())
     {
         Some((given, sealed)) => Some(
             SecondSigner::new(
@@ -117,13 +116,22 @@ fn unseal(claim: &Claim, contract: Contract, keyring: &Keyring) -> Option<(Signe
         add(sealed);
     }
     add(current)?;
-    let mut headers: BTreeMap<String, String> = match &claim.options.sealed_headers {
+    let custom: BTreeMap<String, String> = match &claim.sealed_headers {
         Some(sealed) => serde_json::from_str(&open(Purpose::Headers, sealed)?).ok()?,
         None => BTreeMap::new(),
     };
-    for (name, value) in DEFAULT_HEADERS {
-        headers.entry(name.into()).or_insert_with(|| value.into());
-    }
-    let as_header = |(name, value): (String, String)| (name, value.into_bytes());
-    Some((signer, headers.into_iter().map(as_header).collect()))
+    let defaults = DEFAULT_HEADERS
+        .into_iter()
+        .filter(|(name, _)| !custom.contains_key(*name));
+    let headers = defaults.chain(
+        custom
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str())),
+    );
+    Some((
+        signer,
+        headers
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect(),
+    ))
 }

@@ -14,46 +14,40 @@ use super::DbValue;
 /// No id, event type or JSON text holds this.
 const SEPARATOR: char = '\u{1e}';
 
-/// A lease on some deliveries, and their subscription as it then stood.
+/// A lease on some deliveries, and their subscription as it then stood. `load_work` lists the fields in this order.
 #[derive(Deserialize)]
 pub struct Claim {
-    pub workspace_id: String,
     pub subscription_id: String,
+    pub workspace_id: String,
     pub contract: String,
     /// `None` if it is pulled.
     pub url: Option<String>,
+    pub lease: String,
+    pub lease_ms: u64,
     pub budget_ms: u64,
-    /// Oldest first.
-    pub sealed_secrets: Vec<String>,
     /// Its endpoint has not shown that it answers promptly.
     pub is_slow: bool,
     /// Other work waits for its results.
     pub is_urgent: bool,
-    pub lease_ms: u64,
-    pub lease: String,
-    pub options: Options,
+    pub is_respelled: bool,
     requests: usize,
-    /// Some of its outcomes have been reported without the rest, whether or not the ledger took them.
-    #[serde(skip)]
-    is_split: Cell<bool>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Options {
+    /// How many events it has, if they all go in one request.
+    pub batch_size: Option<u64>,
+    /// Oldest first.
+    pub sealed_secrets: Vec<String>,
     pub sealed_headers: Option<String>,
     pub template: Option<String>,
     pub second_signature: Option<SecondSignature>,
     pub sealed_second_secret: Option<String>,
     pub capture_responses: bool,
-    pub is_respelled: bool,
-    /// How many events the claim has, if they all go in one request.
-    pub batch_size: Option<u64>,
+    /// Some of its outcomes have been reported without the rest, whether or not the ledger took them.
+    #[serde(skip)]
+    is_split: Cell<bool>,
 }
 
 impl Claim {
     pub fn deliveries_in_a_request(&self) -> u64 {
-        self.options.batch_size.unwrap_or(1)
+        self.batch_size.unwrap_or(1)
     }
 }
 
@@ -293,7 +287,7 @@ pub mod tests {
         let claims = json!([{
             "workspace_id": "acme", "subscription_id": "s", "contract": "standard", "url": null,
             "budget_ms": 1, "sealed_secrets": [], "is_slow": is_slow, "is_urgent": false,
-            "lease_ms": 1, "lease": "l", "options": {}, "requests": bodies.len(),
+            "lease_ms": 1, "lease": "l", "is_respelled": false, "capture_responses": false, "requests": bodies.len(),
         }]);
         let ids: Vec<String> = ('a'..).take(bodies.len()).map(String::from).collect();
         let separator = SEPARATOR.to_string();

@@ -66,14 +66,16 @@ def attempts_of(work: Any) -> list[Attempt]:
     leased = zip(*(text.split("\x1e") for text in texts), work.slots, strict=True)
     return [
         Attempt(
-            *(to["workspace_id"], UUID(to["subscription_id"]), UUID(delivery_id)),
+            *(workspace_id, UUID(subscription_id), UUID(delivery_id)),
             tuple(map(UUID, event_ids.strip("{}").split(","))),
-            *(UUID(to["lease"]), body or None, size, to["url"], to["budget_ms"], tuple(to["sealed_secrets"])),
-            *(to["is_slow"], to["is_urgent"], to["options"].get("is_respelled", False)),
+            *(UUID(lease), body or None, size, url, budget_ms, tuple(secrets), is_slow, is_urgent, is_respelled),
         )
-        for to in json.loads(work.claims)
-        for delivery_id, event_ids, body, size in itertools.islice(leased, to["requests"])
-    ]
+        for (
+            subscription_id, workspace_id, _, url, lease, _, budget_ms,
+            is_slow, is_urgent, is_respelled, requests, _, secrets, *_,
+        ) in json.loads(work.claims)
+        for delivery_id, event_ids, body, size in itertools.islice(leased, requests)
+    ]  # fmt: skip
 
 
 class Worker:

@@ -21,7 +21,7 @@ const BUSY_POLL: Duration = Duration::from_millis(500);
 const IDLE_POLL: Duration = Duration::from_secs(2);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 /// A new run soon shows whether it needs help, so looks begin this close together and spread out.
-const FIRST_LOOK: Duration = Duration::from_millis(40);
+const FIRST_LOOK: Duration = Duration::from_millis(20);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 /// How long before the last run stops claiming the next one starts.
 const OVERLAP: Duration = Duration::from_secs(1);

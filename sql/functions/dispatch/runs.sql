@@ -89,18 +89,10 @@ language sql as $$
         duration_ms = activity.duration_ms + excluded.duration_ms
 $$;
 
-create or replace function hookspin.counts_of(results hookspin.result[]) returns table (succeeded bigint, failed bigint, duration_ms bigint)
-language sql immutable as $$
-    select coalesce(sum(cardinality(delivery_ids)) filter (where category = 'success'), 0),
-        coalesce(sum(cardinality(delivery_ids)) filter (where category <> 'success'), 0),
-        (select coalesce(sum(ms), 0) from (select unnest(durations_ms) as ms from unnest(results)) as attempt)
-    from unnest(results)
-$$;
-
 -- For attempts that no run made: test events, and what is pulled. It comes last, since all such callers share the minute's row.
 create or replace function hookspin.chart_results(results hookspin.result[]) returns void
 language sql as $$
-    select hookspin.add_activity(hookspin.clock(), succeeded, failed, duration_ms) from hookspin.counts_of(results) where results <> '{}'
+    select hookspin.add_activity(hookspin.clock(), succeeded, failed, duration_ms) from hookspin.count_attempts(results, hookspin.clock()) where results <> '{}'
 $$;
 
 -- Moves the counts of runs that are over into activity and totals.
@@ -190,21 +182,21 @@ end $$;
 create or replace function hookspin.save_run(run hookspin.runs, deliveries integer, results hookspin.result[], at timestamptz)
 returns void
 language plpgsql as $$
+declare
+    closed hookspin.attempt_counts;
 begin
     if deliveries = 0 and results = '{}' and greatest(run.swept_at, run.saturated_at) < at
         and run.claiming_until > at and run.seen_at > at - interval '1 second'
     then
         return;
     end if;
+    closed := case when results <> '{}' then hookspin.count_attempts(results, at) end;
     update hookspin.runs set
         seen_at = at, ended_at = null, claiming_until = run.claiming_until, swept_at = run.swept_at, saturated_at = run.saturated_at,
         is_cpu_bound = run.is_cpu_bound,
         turn_cursors = run.turn_cursors, next_xid = run.next_xid, open_xids = run.open_xids,
-        tally = case when results = '{}' then tally else hookspin.sum_tallies(tally, hookspin.tally_of(results, at)) end,
-        claimed = claimed + deliveries,
-        (succeeded, failed, duration_ms) = (
-            select runs.succeeded + new.succeeded, runs.failed + new.failed, runs.duration_ms + new.duration_ms from hookspin.counts_of(results) as new
-        )
+        claimed = claimed + deliveries, succeeded = succeeded + coalesce(closed.succeeded, 0), failed = failed + coalesce(closed.failed, 0),
+        duration_ms = duration_ms + coalesce(closed.duration_ms, 0), tally = case when results = '{}' then tally else hookspin.sum_tallies(tally, closed.tally) end
     where id = run.id;
 end $$;
 

@@ -33,21 +33,17 @@ declare
     -- Filled field by field, since a row made in a query would be copied, with its bodies, at each return.
     work hookspin.work;
 begin
-    select json_agg(described) into work.claims from unnest(claims) as claim, lateral (
-        select id as subscription_id, workspace_id, contract, url, claim.lease, lease_ms, claim.budget_ms, claim.is_slow, claim.is_urgent,
-            cardinality(claim.slots) as requests,
-            array(
-                select sealed from hookspin.secrets where subscription_id = id and coalesce(expires_at > at, true) order by number
-            ) as sealed_secrets,
-            -- A wide fan-out pays for each field, and most claims have none of these.
-            (
-                select case when option is null then '{}' else json_strip_nulls(to_json(option)) end from (
-                    select sealed_headers, template, second_signature, sealed_second_secret, nullif(capture_responses, false) as capture_responses,
-                        nullif(claim.is_respelled, false) as is_respelled, case when claim.is_batch then cardinality(claim.delivery_ids) end as batch_size
-                ) as option
-            ) as options
+    -- In the order of `Claim` in src/ledger/work.rs. A wide fan-out would pay for names with each delivery.
+    select json_agg(json_build_array(
+        id, workspace_id, contract, url, claim.lease, lease_ms, claim.budget_ms, claim.is_slow, claim.is_urgent, claim.is_respelled,
+        cardinality(claim.slots), case when claim.is_batch then cardinality(claim.delivery_ids) end,
+        array(select sealed from hookspin.secrets where subscription_id = id and coalesce(expires_at > at, true) order by number),
+        sealed_headers, template, second_signature, sealed_second_secret, capture_responses
+    ))
+    into work.claims from unnest(claims) as claim, lateral (
+        select id, contract, url, sealed_headers, template, second_signature, sealed_second_secret, capture_responses
         from hookspin.subscriptions where id = claim.subscription_id offset 0
-    ) as described;
+    ) as subscription;
     select string_agg(delivery_id::text, separator), string_agg(coalesce(batch, event_id::text), separator),
         string_agg(coalesce(event.type, ''), separator), string_agg(coalesce(event.body, ''), separator), array_agg(size)
     into work.delivery_ids, work.event_ids, work.event_types, work.bodies, work.slots

@@ -21,8 +21,10 @@ begin
     );
 end $$;
 
+create type hookspin.attempt_counts as (succeeded bigint, failed bigint, duration_ms bigint, tally jsonb);
+
 -- Deliveries are grouped before their bucket is named, since that is done for thousands at a time.
-create or replace function hookspin.tally_of(results hookspin.result[], at timestamptz) returns jsonb
+create or replace function hookspin.count_attempts(results hookspin.result[], at timestamptz) returns hookspin.attempt_counts
 language plpgsql stable as $$
 declare
     at_ms constant bigint := floor(date_part('epoch', at) * 1000);
@@ -30,7 +32,7 @@ begin
     return (
         with counted as (
             select category, width_bucket(duration_ms - 1::bigint, hookspin.bucket_bounds_ms()) as duration,
-                width_bucket(age_ms - 1, hookspin.bucket_bounds_ms()) as age, count(*), sum(age_ms) as total_age_ms
+                width_bucket(age_ms - 1, hookspin.bucket_bounds_ms()) as age, count(*), sum(age_ms) as total_age_ms, sum(duration_ms) as total_ms
             from (
                 select category, duration_ms, greatest(at_ms - hookspin.id_milliseconds(id), 0) as age_ms
                 from (select category, unnest(durations_ms) as duration_ms, uuid_send(unnest(delivery_ids)) as id from unnest(results) offset 0) as attempt
@@ -38,14 +40,18 @@ begin
             ) as aged
             group by 1, 2, 3
         )
-        select jsonb_object_agg(name, total) from (
-            select name, sum(amount) as total from counted, lateral (values
-                (hookspin.bucket_name('attempt', duration), count),
-                (case category when 'success' then hookspin.bucket_name('delivery', age) else 'failure/' || category end, count),
-                ('delivery_ms', case category when 'success' then total_age_ms else 0 end)
-            ) as entry (name, amount)
-            group by name
-        ) as totals
+        select (
+            coalesce(sum(count) filter (where category = 'success'), 0), coalesce(sum(count) filter (where category <> 'success'), 0), coalesce(sum(total_ms), 0), (
+                select jsonb_object_agg(name, total) from (
+                    select name, sum(amount) as total from counted, lateral (values
+                        (hookspin.bucket_name('attempt', duration), count),
+                        (case category when 'success' then hookspin.bucket_name('delivery', age) else 'failure/' || category end, count),
+                        ('delivery_ms', case category when 'success' then total_age_ms else 0 end)
+                    ) as entry (name, amount)
+                    group by name
+                ) as totals
+            )
+        )::hookspin.attempt_counts from counted
     );
 end $$;
 
