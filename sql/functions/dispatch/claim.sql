@@ -4,7 +4,7 @@
 -- `slots` has an entry for each request. `is_urgent` says that other work waits for the results.
 create type hookspin.claim as (
     subscription_id uuid, workspace_id text, lease uuid, delivery_ids uuid[], event_ids uuid[], slots integer[],
-    is_batch boolean, is_slow boolean, is_urgent boolean, is_respelled boolean, is_bound boolean, in_flight integer, budget_ms integer
+    is_batch boolean, is_slow boolean, is_urgent boolean, is_respelled boolean, is_bound boolean, in_flight integer, budget_ms integer, request_slots integer
 );
 
 -- Gives lanes their turns until `room` is used, and notes when each next has work. An earlier statement has locked them, so this
@@ -42,7 +42,7 @@ begin
                 claims := claims || (
                     lane.id, lane.workspace_id, case when lane.is_batch then gen_random_uuid() else lease end, part.delivery_ids, part.event_ids, part.slots,
                     lane.is_batch, lane.is_slow, is_backlog or offer.has_more or offer.head_ids is not null, lane.is_respelled,
-                    lane.is_bound, lane.in_flight + offer.requests, lane.budget_ms
+                    lane.is_bound, lane.in_flight + offer.requests, lane.budget_ms, (offer.slots - 1) / offer.requests + 1
                 )::hookspin.claim;
             end loop;
             if lane.is_throttled or lane.is_batch or offer.head_ids is not null then
@@ -119,6 +119,6 @@ end $$;
 create or replace function hookspin.open_claims(run_id uuid, claims hookspin.claim[], at timestamptz) returns void
 language plpgsql as $$
 begin
-    insert into hookspin.claims (subscription_id, lease, leased_at, run_id, workspace_id, delivery_ids, is_batch, is_test, is_respelled, is_bound, in_flight)
-    select subscription_id, lease, at, run_id, workspace_id, delivery_ids, is_batch, run_id is null, is_respelled, is_bound, in_flight from unnest(claims);
+    insert into hookspin.claims (subscription_id, lease, leased_at, run_id, workspace_id, delivery_ids, is_batch, is_test, is_respelled, is_bound, in_flight, request_slots)
+    select subscription_id, lease, at, run_id, workspace_id, delivery_ids, is_batch, run_id is null, is_respelled, is_bound, in_flight, request_slots from unnest(claims);
 end $$;

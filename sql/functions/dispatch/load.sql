@@ -48,7 +48,7 @@ language plpgsql stable as $$
 begin
     return array(
         select workspace_id from hookspin.claims where run_id = load.run_id
-        group by workspace_id having sum(hookspin.requests_in(is_batch, delivery_ids)) >= greatest(hookspin.reserve(load), hookspin.first_share())
+        group by workspace_id having sum(hookspin.requests_in(is_batch, delivery_ids) * request_slots) >= greatest(hookspin.reserve(load), hookspin.first_share())
     );
 end $$;
 

@@ -67,7 +67,7 @@ begin
 
     claim := (
         subscription_id, workspace_id, gen_random_uuid(), array[test.delivery_id], array[test.event_id], array[1],
-        subscription.batch_events is not null, true, false, lane.is_respelled, false, 1, hookspin.budget_ms(subscription, contract)
+        subscription.batch_events is not null, true, false, lane.is_respelled, false, 1, hookspin.budget_ms(subscription, contract), 1
     );
     perform hookspin.log_requests(subscription_id, 1, admitted.rate_seconds, at) where admitted.rate_seconds is not null;
     perform hookspin.open_claims(null, array[claim], at);

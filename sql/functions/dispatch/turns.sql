@@ -3,11 +3,12 @@
 
 -- Of the lanes that this exchange has just made ready, and so holds, those with no old backlog and nothing hanging, best
 -- first. One that is not known to be prompt must be healthy. When room is tight, a lane that has not just answered may be
--- about to hang: it gets one slot, and only if it has little to send and its workspace is not busy.
+-- about to hang: it gets one slot, and only if it has little to send. A busy workspace gets neither those nor the reserve.
 create or replace function hookspin.quiet_turns(load hookspin.load, lane_ids uuid[], room integer) returns hookspin.turn[]
 language plpgsql as $$
 declare
-    is_tight constant boolean := room > hookspin.slow_room(load) or load.busy_slots > load.max_slots - 2 * hookspin.reserve(load);
+    is_nearly_full constant boolean := load.busy_slots > load.max_slots - 2 * hookspin.reserve(load);
+    is_tight constant boolean := is_nearly_full or room > hookspin.slow_room(load);
     only_prompt constant boolean := load.busy_slots >= load.max_slots - hookspin.reserve(load) / 2;
     lately constant timestamptz := hookspin.clock() - hookspin.slow_answer();
     recent_id constant uuid := hookspin.first_id_at(lately);
@@ -23,7 +24,7 @@ begin
                 and (speed = 'prompt' or (failures = 0 and not only_prompt))
             order by row_number() over (partition by workspace_id), is_doubtful, cursor < recent_id, failures, share, cursor desc offset 0
         ) as lane
-        where (not is_doubtful or workspace_id <> all ((select hookspin.busy_workspaces(load))::text[])) and (
+        where (not (is_doubtful or is_nearly_full) or workspace_id <> all ((select hookspin.busy_workspaces(load))::text[])) and (
             select true from hookspin.claims
             where subscription_id = lane.subscription_id and run_id is not null and (leased_at < lately or is_doubtful or speed <> 'prompt') limit 1
         ) is null and (
@@ -36,10 +37,11 @@ begin
 end $$;
 
 -- Locks the lanes whose turns come after a workspace's, until they would fill `room`. Each workspace
--- gets up to `turn_slots`; for first tries a busy one gets none, and each lane one. Four events in a batch count as a slot here, since
+-- gets up to `turn_slots`; for first tries a few, or none if it is busy, and each lane one. Four events in a batch count as a slot here, since
 -- they cost about what one request does. `after_workspace` comes back empty when the round has ended.
 create or replace function hookspin.next_turns(
-    load hookspin.load, round hookspin.speed, room integer, turn_slots integer, inout after_workspace text, out turns hookspin.turn[]
+    load hookspin.load, round hookspin.speed, room integer, turn_slots integer, are_first_tries boolean,
+    inout after_workspace text, out turns hookspin.turn[]
 )
 language plpgsql as $$
 declare
@@ -51,7 +53,6 @@ declare
         ) end as deliveries
         from hookspin.lanes where ready_at is not null and speed = round and workspace_id = after_workspace
         order by ready_at for no key update skip locked;
-    are_first_tries constant boolean := round = 'untried' and hookspin.slow_room(load) <= 0;
     skipped text[];
     left_in_turn integer;
     request_cost integer;
@@ -68,7 +69,7 @@ begin
             skipped := coalesce(skipped, hookspin.busy_workspaces(load));
             continue when after_workspace = any (skipped);
         end if;
-        left_in_turn := least(turn_slots, room);
+        left_in_turn := least(turn_slots, room, case when are_first_tries then hookspin.first_share() end);
         for lane in ready loop
             request_cost := (least(lane.request_size, lane.deliveries) + 3) / 4;
             requests := least((lane.deliveries - 1) / lane.request_size + 1, case when are_first_tries then 1 end, (left_in_turn - 1) / request_cost + 1);
@@ -84,14 +85,17 @@ end $$;
 create or replace function hookspin.go_round(inout load hookspin.load, speed hookspin.speed, inout after_workspace text)
 language plpgsql as $$
 declare
+    -- If requests to prompt endpoints hang, the lanes behind them get first tries from a part of the reserve.
+    is_stuck constant boolean := speed = 'prompt' and hookspin.room_for(load, speed) <= 0;
     room integer;
     next record;
 begin
     -- A lane may have less than its turn allows, so filling the room can take several passes.
     for pass in 1..6 loop
-        room := hookspin.room_for(load, speed);
+        room := hookspin.room_for(load, speed) + case when is_stuck then hookspin.reserve(load) / 4 else 0 end;
         -- Turns lengthen while room is left, so that a workspace on its own gets large claims.
-        next := hookspin.next_turns(load, speed, room, case pass when 1 then greatest(64, room / 4) else 256 end, after_workspace);
+        next := hookspin.next_turns(load, speed, room, case pass when 1 then greatest(64, room / 4) else 256 end,
+            is_stuck or (speed = 'untried' and hookspin.slow_room(load) <= 0), after_workspace);
         if next.turns = '{}' and next.after_workspace = after_workspace then
             return;
         end if;
@@ -116,14 +120,14 @@ language plpgsql as $$
 declare
     slow_room constant integer := hookspin.room_for(load, 'slow');
     first_room constant integer := hookspin.room_for(load, 'untried');
-    is_clear constant boolean := slow_room > 0 and not hookspin.has_ready_lanes();
+    is_clear constant boolean := least(slow_room, first_room) > 0 and not hookspin.has_ready_lanes();
     -- While lanes wait, a flood adds fewer to them than the rounds can serve, so that they do not pile up.
     from_flood constant integer := least(greatest(case when is_clear then first_room else first_room / 2 end, hookspin.few_lanes()), load.row_budget / 2);
     woken record;
     turns hookspin.turn[];
     quiet_room integer;
     quiet hookspin.turn[] := array[]::hookspin.turn[];
-    speeds hookspin.speed[];
+    speeds constant hookspin.speed[] := '{untried, slow, prompt}';
     round record;
 begin
     woken := hookspin.take_wakeups(load.row_budget / 2, from_flood, run.next_xid, run.open_xids);
@@ -138,7 +142,8 @@ begin
         turns := turns[load.turns_taken + 1:];
     end if;
     if turns <> '{}' then
-        perform hookspin.make_ready(turns, at);
+        update hookspin.lanes set cursor = least(cursor, turn.first_id), ready_at = coalesce(ready_at, at)
+        from unnest(turns) as turn where lanes.subscription_id between turn.subscription_id and turn.subscription_id;
         lane_ids := lane_ids || woken.quiet_ids;
     end if;
 
@@ -154,18 +159,16 @@ begin
 
     has_backlog := hookspin.has_ready_lanes();
     if has_backlog then
-        speeds := enum_range(null::hookspin.speed);
         for number in 1..cardinality(speeds) loop
             round := hookspin.go_round(load, speeds[number], run.turn_cursors[number]);
             load := round.load;
             run.turn_cursors[number] := round.after_workspace;
         end loop;
-        has_backlog := hookspin.has_ready_lanes();
     end if;
     if quiet <> '{}' then
         -- Quiet lanes that found no room are woken again, so that the next exchange puts them first. Untried ones have their own round.
         perform hookspin.wake_lane(lanes.subscription_id, cursor) from hookspin.lanes
         where subscription_id = any (array(select subscription_id from unnest(quiet))) and ready_at is not null and cursor is not null and speed = 'prompt';
     end if;
-    has_backlog := has_backlog or woken.has_more;
+    has_backlog := woken.has_more or (has_backlog and hookspin.has_ready_lanes());
 end $$;

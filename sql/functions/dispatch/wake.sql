@@ -106,13 +106,6 @@ begin
     end if;
 end $$;
 
-create or replace function hookspin.make_ready(turns hookspin.turn[], at timestamptz) returns void
-language plpgsql as $$
-begin
-    update hookspin.lanes set cursor = least(cursor, turn.first_id), ready_at = coalesce(ready_at, at)
-    from unnest(turns) as turn where lanes.subscription_id between turn.subscription_id and turn.subscription_id;
-end $$;
-
 create or replace function hookspin.fire_timers(at timestamptz, how_many integer) returns integer
 language plpgsql as $$
 declare

@@ -16,6 +16,7 @@ $$;
 
 -- Postgres copies a result several times on its way out. glibc returns that memory to the kernel after each exchange, and
 -- faults it in again for the next. Once it has freed a block of some size, it keeps up to twice as much.
+-- With a constant for the size, the plan would hold the block.
 create or replace function hookspin.keep_heap(kibibytes integer) returns void
 language plpgsql as $$
 begin

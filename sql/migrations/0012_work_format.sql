@@ -1,1 +1,0 @@
--- No table changes. An exchange hands out work in another form, so an older component must claim nothing.

@@ -1,0 +1,81 @@
+"""Whatever hangs, a run keeps some slots for other workspaces."""
+
+import json
+
+import pytest
+
+from support.worker import crowd, publish, publish_many, subscribe, subscribe_many
+
+
+def hang(db, worker, exchanges=12, flying=()):
+    flying = list(flying)
+    for _ in range(exchanges):
+        flying += worker.exchange(slots=256, flying=flying)
+        db.advance(0.03)
+    return flying
+
+
+def make_prompt(db):
+    db.execute("update hookspin.lanes set speed = 'prompt', share = 8, answered_at = hookspin.clock()")
+
+
+def just_answered(db, worker):
+    subscribe_many(db, 60, "wide")
+    make_prompt(db)
+    publish_many(db, 10, "wide")
+    return hang(db, worker)
+
+
+def woken_one_by_one(db, worker):
+    for number in range(70):
+        subscribe(db, "wide", event_types=[f"type{number}"])
+    make_prompt(db)
+    flying = worker.claim()
+    for number in range(70):
+        for _ in range(4 if number else 3):
+            publish(db, "wide", f"type{number}")
+        flying += worker.exchange(slots=256, flying=flying)
+    return flying
+
+
+def large_bodies(db, worker):
+    subscribe_many(db, 100, "wide")
+    publish(db, "wide", payload=json.dumps("x" * 1_000_000))
+    return hang(db, worker)
+
+
+def two_wide_workspaces(db, worker):
+    flying = []
+    for workspace in "wide", "wider":
+        subscribe_many(db, 200, workspace)
+        publish(db, workspace)
+        flying = hang(db, worker, flying=flying)
+    return flying
+
+
+@pytest.mark.parametrize(
+    ("hog", "events"), [(just_answered, 1), (woken_one_by_one, 1), (large_bodies, 40), (two_wide_workspaces, 40)]
+)
+def test_a_newcomer_is_tried_beside_a_workspace_that_hangs(db, worker, hog, events):
+    flying = hog(db, worker)
+    subscribe(db, "new")
+    publish_many(db, events, "new")
+    assert "new" in {attempt.workspace_id for attempt in hang(db, worker, 3, flying)}
+
+
+def test_a_burst_of_quiet_tenants_is_served_while_prompt_endpoints_hang(db, worker):
+    subscribe_many(db, 300, "wide")
+    crowd(db, 100, 0)
+    make_prompt(db)
+    publish(db, "wide")
+    hanging = worker.claim()
+    quiet = db.column("select workspace_id from hookspin.subscriptions where url ~ 'crowd'")
+    for workspace in quiet:
+        publish(db, workspace)
+    served = []
+    for _ in range(40):
+        attempts = worker.exchange(slots=256, flying=hanging)
+        worker.report(attempts)
+        served += [attempt.workspace_id for attempt in attempts]
+        db.advance(0.03)
+    assert sorted(served) == sorted(quiet)
