@@ -77,6 +77,10 @@ begin
         more := more or fired = row_budget / 4 or load.more;
         work.next_timer_ms := hookspin.next_timer_ms(at);
         is_saturated := taken.has_backlog or load.has_deferred;
+        -- A waker keeps only so many runs, so an empty one makes way for the young one that a lane needs.
+        if load.has_deferred and load.busy_slots = 0 then
+            run.is_stopping := exists (select from hookspin.runs where hookspin.is_claiming(runs, at) and claiming_until > run.claiming_until);
+        end if;
     end if;
 
     -- A run that claims ahead from a near database hardly ever waits.

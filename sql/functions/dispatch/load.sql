@@ -42,6 +42,16 @@ begin
     end;
 end $$;
 
+-- When requests that hang have left a round no room, its lanes get first tries from the reserve: prompt ones from its
+-- first quarter, and untried ones from its first half.
+create or replace function hookspin.spare_room(load hookspin.load, speed hookspin.speed) returns integer
+language plpgsql immutable as $$
+begin
+    load.busy_slots := load.busy_slots - hookspin.reserve(load) / case speed when 'prompt' then 4 else 2 end;
+    load.ahead_slots := 0;
+    return hookspin.room_for(load, speed);
+end $$;
+
 -- The workspaces that hold as many of this run's slots as the reserve has. They get none of what is kept for newcomers.
 create or replace function hookspin.busy_workspaces(load hookspin.load) returns text[]
 language plpgsql stable as $$

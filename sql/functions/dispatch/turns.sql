@@ -4,7 +4,7 @@
 -- Of the lanes that this exchange has just made ready, and so holds, those with no old backlog and nothing hanging, best
 -- first. One that is not known to be prompt must be healthy. When room is tight, a lane that has not just answered may be
 -- about to hang: it gets one slot, and only if it has little to send. A busy workspace gets neither those nor the reserve.
-create or replace function hookspin.quiet_turns(load hookspin.load, lane_ids uuid[], room integer) returns hookspin.turn[]
+create or replace function hookspin.quiet_turns(load hookspin.load, answered_ids uuid[], woken_ids uuid[], room integer) returns hookspin.turn[]
 language plpgsql as $$
 declare
     is_nearly_full constant boolean := load.busy_slots > load.max_slots - 2 * hookspin.reserve(load);
@@ -15,18 +15,20 @@ declare
     few constant integer := 16;
 begin
     return array(
-        select (subscription_id, workspace_id, case when is_doubtful or batch_events is not null then 1 else least(few, room) end, null)::hookspin.turn
+        select (subscription_id, workspace_id, case when is_on_trial or batch_events is not null then 1 else least(few, room) end, null)::hookspin.turn
         from (
             select subscription_id, workspace_id, speed, cursor, batch_events,
                 is_tight and (speed = 'prompt' and answered_at > lately) is not true as is_doubtful
             from hookspin.lanes
-            where subscription_id = any (lane_ids) and ready_at is not null and (not has_more or cursor >= recent_id)
+            where subscription_id = any (answered_ids || woken_ids) and ready_at is not null and (not has_more or cursor >= recent_id)
                 and (speed = 'prompt' or (failures = 0 and not only_prompt))
             order by row_number() over (partition by workspace_id), is_doubtful, cursor < recent_id, failures, share, cursor desc offset 0
-        ) as lane
+        ) as lane,
+        -- Only an answer earns more than one slot of the reserve.
+        lateral (select is_doubtful or (is_nearly_full and array_position(answered_ids, subscription_id) is null) as is_on_trial) as trial
         where (not (is_doubtful or is_nearly_full) or workspace_id <> all ((select hookspin.busy_workspaces(load))::text[])) and (
             select true from hookspin.claims
-            where subscription_id = lane.subscription_id and run_id is not null and (leased_at < lately or is_doubtful or speed <> 'prompt') limit 1
+            where subscription_id = lane.subscription_id and run_id is not null and (leased_at < lately or is_on_trial or speed <> 'prompt') limit 1
         ) is null and (
             -- A full batch is as much work as a backlog.
             (not is_doubtful and batch_events is null)
@@ -85,14 +87,13 @@ end $$;
 create or replace function hookspin.go_round(inout load hookspin.load, speed hookspin.speed, inout after_workspace text)
 language plpgsql as $$
 declare
-    -- If requests to prompt endpoints hang, the lanes behind them get first tries from a part of the reserve.
-    is_stuck constant boolean := speed = 'prompt' and hookspin.room_for(load, speed) <= 0;
+    is_stuck constant boolean := speed <> 'slow' and hookspin.room_for(load, speed) <= 0;
     room integer;
     next record;
 begin
     -- A lane may have less than its turn allows, so filling the room can take several passes.
     for pass in 1..6 loop
-        room := hookspin.room_for(load, speed) + case when is_stuck then hookspin.reserve(load) / 4 else 0 end;
+        room := case when is_stuck then hookspin.spare_room(load, speed) else hookspin.room_for(load, speed) end;
         -- Turns lengthen while room is left, so that a workspace on its own gets large claims.
         next := hookspin.next_turns(load, speed, room, case pass when 1 then greatest(64, room / 4) else 256 end,
             is_stuck or (speed = 'untried' and hookspin.slow_room(load) <= 0), after_workspace);
@@ -114,8 +115,8 @@ begin
     load.more := true;
 end $$;
 
--- Fills a run's free slots. `lane_ids` are those that results have just made ready, and `has_backlog` says that lanes wait for room.
-create or replace function hookspin.take_turns(inout run hookspin.runs, inout load hookspin.load, lane_ids uuid[], at timestamptz, out has_backlog boolean)
+-- Fills a run's free slots. `answered_ids` are the lanes that results have just made ready, and `has_backlog` says that lanes wait for room.
+create or replace function hookspin.take_turns(inout run hookspin.runs, inout load hookspin.load, answered_ids uuid[], at timestamptz, out has_backlog boolean)
 language plpgsql as $$
 declare
     slow_room constant integer := hookspin.room_for(load, 'slow');
@@ -124,6 +125,7 @@ declare
     -- While lanes wait, a flood adds fewer to them than the rounds can serve, so that they do not pile up.
     from_flood constant integer := least(greatest(case when is_clear then first_room else first_room / 2 end, hookspin.few_lanes()), load.row_budget / 2);
     woken record;
+    woken_ids uuid[];
     turns hookspin.turn[];
     quiet_room integer;
     quiet hookspin.turn[] := array[]::hookspin.turn[];
@@ -144,12 +146,12 @@ begin
     if turns <> '{}' then
         update hookspin.lanes set cursor = least(cursor, turn.first_id), ready_at = coalesce(ready_at, at)
         from unnest(turns) as turn where lanes.subscription_id between turn.subscription_id and turn.subscription_id;
-        lane_ids := lane_ids || woken.quiet_ids;
+        woken_ids := woken.quiet_ids;
     end if;
 
-    if lane_ids <> '{}' then
+    if answered_ids || woken_ids <> '{}' then
         quiet_room := (load.max_slots - load.busy_slots + 3) / 4;
-        quiet := hookspin.quiet_turns(load, lane_ids, quiet_room);
+        quiet := hookspin.quiet_turns(load, answered_ids, woken_ids, quiet_room);
         if quiet <> '{}' then
             turns := quiet[1:greatest(quiet_room / hookspin.first_share(), 1)];
             load := hookspin.claim_turns(load, turns, quiet_room, is_backlog => turns <> quiet);

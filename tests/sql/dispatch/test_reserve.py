@@ -15,6 +15,16 @@ def hang(db, worker, exchanges=12, flying=()):
     return flying
 
 
+def served_beside(db, worker, hanging):
+    served = []
+    for _ in range(40):
+        attempts = worker.exchange(slots=256, flying=hanging)
+        worker.report(attempts)
+        served += [attempt.workspace_id for attempt in attempts]
+        db.advance(0.03)
+    return sorted(served)
+
+
 def make_prompt(db):
     db.execute("update hookspin.lanes set speed = 'prompt', share = 8, answered_at = hookspin.clock()")
 
@@ -72,10 +82,16 @@ def test_a_burst_of_quiet_tenants_is_served_while_prompt_endpoints_hang(db, work
     quiet = db.column("select workspace_id from hookspin.subscriptions where url ~ 'crowd'")
     for workspace in quiet:
         publish(db, workspace)
-    served = []
-    for _ in range(40):
-        attempts = worker.exchange(slots=256, flying=hanging)
-        worker.report(attempts)
-        served += [attempt.workspace_id for attempt in attempts]
-        db.advance(0.03)
-    assert sorted(served) == sorted(quiet)
+    assert served_beside(db, worker, hanging) == sorted(quiet)
+
+
+def test_new_tenants_are_tried_while_prompt_endpoints_of_many_workspaces_hang(db, worker):
+    crowd(db, 40, 0)
+    make_prompt(db)
+    db.execute("select hookspin.publish(workspace_id, 'a', '{}') from hookspin.subscriptions, generate_series(1, 20)")
+    hanging = hang(db, worker)
+    new = [f"new{number}" for number in range(50)]
+    for workspace in new:
+        subscribe(db, workspace)
+        publish(db, workspace)
+    assert served_beside(db, worker, hanging) == sorted(new)

@@ -116,6 +116,21 @@ def test_a_long_timeout_waits_for_a_younger_run_and_holds_up_nobody(db, worker):
     assert Worker(db).claim_one().budget_ms == 25_000
 
 
+@pytest.mark.parametrize(
+    ("is_sending", "other_lingers_ms", "gives_way"), [(False, 9000, True), (True, 9000, False), (False, 0, False)]
+)
+def test_an_empty_run_too_old_for_a_lane_gives_way_to_one_that_outlasts_it(
+    db, worker, is_sending, other_lingers_ms, gives_way
+):
+    subscribe(db, timeout_seconds=25)
+    publish(db)
+    db.execute("update hookspin.runs set claiming_until = hookspin.clock() + interval '5 s'")
+    version = [worker.schema_version, worker.key_ids]
+    db.execute("select hookspin.begin_run(%s, %s, 27000, 1000 + %s, 60000)", [*version, other_lingers_ms])
+    exchange = "select is_stopping from hookspin.exchange(%s, %s, %s, '[]', 256, %s, 0, max_budget_ms => 24000)"
+    assert db.one(exchange, [worker.run_id, *version, int(is_sending)]) == gives_way
+
+
 def test_a_distant_run_is_handed_what_comes_while_it_waits(db, worker, in_background):
     subscribe(db)
     publish_many(db, 10)
