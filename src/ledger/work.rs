@@ -284,14 +284,13 @@ pub mod tests {
 
     /// One claim's requests, whose delivery ids are a, b, c and so on.
     pub fn requests(bodies: &[&str], is_slow: bool) -> Vec<Request> {
-        let claims = json!([{
-            "workspace_id": "acme", "subscription_id": "s", "contract": "standard", "url": null,
-            "budget_ms": 1, "sealed_secrets": [], "is_slow": is_slow, "is_urgent": false,
-            "lease_ms": 1, "lease": "l", "is_respelled": false, "capture_responses": false, "requests": bodies.len(),
-        }]);
+        let claims = format!(
+            r#"[["s", "acme", "standard", null, "l", 1, 1, {is_slow}, false, false, {}, null, [], null, null, null, null, false]]"#,
+            bodies.len()
+        );
         let ids: Vec<String> = ('a'..).take(bodies.len()).map(String::from).collect();
         let separator = SEPARATOR.to_string();
-        let mut row = vec![DbValue::Str(claims.to_string())];
+        let mut row = vec![DbValue::Str(claims)];
         row.extend(vec![DbValue::Str(ids.join(&separator)); 3]);
         row.push(DbValue::Str(bodies.join(&separator)));
         row.push(DbValue::ArrayInt32(vec![Some(1); bodies.len()]));

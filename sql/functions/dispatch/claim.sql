@@ -42,7 +42,7 @@ begin
                 claims := claims || (
                     lane.id, lane.workspace_id, case when lane.is_batch then gen_random_uuid() else lease end, part.delivery_ids, part.event_ids, part.slots,
                     lane.is_batch, lane.is_slow, is_backlog or offer.has_more or offer.head_ids is not null, lane.is_respelled,
-                    lane.is_bound, lane.in_flight + offer.requests, lane.budget_ms, (offer.slots - 1) / offer.requests + 1
+                    lane.is_bound, lane.in_flight + offer.requests, lane.budget_ms, (offer.slots + offer.requests / 2) / offer.requests
                 )::hookspin.claim;
             end loop;
             if lane.is_throttled or lane.is_batch or offer.head_ids is not null then

@@ -42,7 +42,7 @@ begin
     end;
 end $$;
 
--- When requests that hang have left a round no room, its lanes get first tries from the reserve: prompt ones from its
+-- A round that has no room may be behind requests that hang. So its lanes get first tries from the reserve: prompt ones from its
 -- first quarter, and untried ones from its first half.
 create or replace function hookspin.spare_room(load hookspin.load, speed hookspin.speed) returns integer
 language plpgsql immutable as $$
@@ -52,13 +52,16 @@ begin
     return hookspin.room_for(load, speed);
 end $$;
 
--- The workspaces that hold as many of this run's slots as the reserve has. They get none of what is kept for newcomers.
+-- The workspaces that hold as many of this run's slots as the reserve has, or a quarter of that once only the reserve is left.
+-- They get none of what is kept for newcomers.
 create or replace function hookspin.busy_workspaces(load hookspin.load) returns text[]
 language plpgsql stable as $$
+declare
+    many constant integer := hookspin.reserve(load) / case when load.busy_slots < load.max_slots - hookspin.reserve(load) then 1 else 4 end;
 begin
     return array(
         select workspace_id from hookspin.claims where run_id = load.run_id
-        group by workspace_id having sum(hookspin.requests_in(is_batch, delivery_ids) * request_slots) >= greatest(hookspin.reserve(load), hookspin.first_share())
+        group by workspace_id having sum(hookspin.requests_in(is_batch, delivery_ids) * request_slots) >= greatest(many, hookspin.first_share())
     );
 end $$;
 

@@ -121,7 +121,7 @@ language plpgsql as $$
 declare
     slow_room constant integer := hookspin.room_for(load, 'slow');
     first_room constant integer := hookspin.room_for(load, 'untried');
-    is_clear constant boolean := least(slow_room, first_room) > 0 and not hookspin.has_ready_lanes();
+    is_clear constant boolean := slow_room > 0 and not hookspin.has_ready_lanes();
     -- While lanes wait, a flood adds fewer to them than the rounds can serve, so that they do not pile up.
     from_flood constant integer := least(greatest(case when is_clear then first_room else first_room / 2 end, hookspin.few_lanes()), load.row_budget / 2);
     woken record;

@@ -63,8 +63,22 @@ def two_wide_workspaces(db, worker):
     return flying
 
 
+def second_in_the_reserve(db, worker):
+    flying = just_answered(db, worker)
+    subscribe_many(db, 40, "second")
+    publish(db, "second")
+    return hang(db, worker, flying=flying)
+
+
 @pytest.mark.parametrize(
-    ("hog", "events"), [(just_answered, 1), (woken_one_by_one, 1), (large_bodies, 40), (two_wide_workspaces, 40)]
+    ("hog", "events"),
+    [
+        (just_answered, 1),
+        (woken_one_by_one, 1),
+        (large_bodies, 40),
+        (two_wide_workspaces, 40),
+        (second_in_the_reserve, 1),
+    ],
 )
 def test_a_newcomer_is_tried_beside_a_workspace_that_hangs(db, worker, hog, events):
     flying = hog(db, worker)
