@@ -79,7 +79,9 @@ begin
         is_saturated := taken.has_backlog or load.has_deferred;
         -- A waker keeps only so many runs, so an empty one makes way for the young one that a lane needs.
         if load.has_deferred and load.busy_slots = 0 then
-            run.is_stopping := exists (select from hookspin.runs where hookspin.is_claiming(runs, at) and claiming_until > run.claiming_until);
+            run.is_stopping := exists (
+                select from hookspin.runs where hookspin.is_claiming(runs, at) and not is_stopping and claiming_until > run.claiming_until
+            );
         end if;
     end if;
 

@@ -43,21 +43,21 @@ begin
 end $$;
 
 -- A round that has no room may be behind requests that hang. So its lanes get first tries from the reserve: prompt ones from its
--- first quarter, and untried ones from its first half.
+-- first quarter, and untried ones from its first half. It goes a little at a time, so that a workspace soon shows as busy.
 create or replace function hookspin.spare_room(load hookspin.load, speed hookspin.speed) returns integer
 language plpgsql immutable as $$
 begin
     load.busy_slots := load.busy_slots - hookspin.reserve(load) / case speed when 'prompt' then 4 else 2 end;
     load.ahead_slots := 0;
-    return hookspin.room_for(load, speed);
+    return least(hookspin.room_for(load, speed), greatest(hookspin.reserve(load) / 8, 1));
 end $$;
 
--- The workspaces that hold as many of this run's slots as the reserve has, or a quarter of that once only the reserve is left.
+-- The workspaces that hold as many of this run's slots as the reserve has, or an eighth of that once only the reserve is left.
 -- They get none of what is kept for newcomers.
 create or replace function hookspin.busy_workspaces(load hookspin.load) returns text[]
 language plpgsql stable as $$
 declare
-    many constant integer := hookspin.reserve(load) / case when load.busy_slots < load.max_slots - hookspin.reserve(load) then 1 else 4 end;
+    many constant integer := hookspin.reserve(load) / case when load.busy_slots < load.max_slots - hookspin.reserve(load) then 1 else 8 end;
 begin
     return array(
         select workspace_id from hookspin.claims where run_id = load.run_id

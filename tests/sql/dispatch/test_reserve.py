@@ -17,7 +17,7 @@ def hang(db, worker, exchanges=12, flying=()):
 
 def served_beside(db, worker, hanging):
     served = []
-    for _ in range(40):
+    for _ in range(60):
         attempts = worker.exchange(slots=256, flying=hanging)
         worker.report(attempts)
         served += [attempt.workspace_id for attempt in attempts]
@@ -70,6 +70,14 @@ def second_in_the_reserve(db, worker):
     return hang(db, worker, flying=flying)
 
 
+def large_bodies_in_the_reserve(db, worker):
+    flying = just_answered(db, worker)
+    subscribe_many(db, 10, "second")
+    for _ in range(16):
+        publish(db, "second", payload=json.dumps("x" * 400_000))
+    return hang(db, worker, flying=flying)
+
+
 @pytest.mark.parametrize(
     ("hog", "events"),
     [
@@ -78,6 +86,7 @@ def second_in_the_reserve(db, worker):
         (large_bodies, 40),
         (two_wide_workspaces, 40),
         (second_in_the_reserve, 1),
+        (large_bodies_in_the_reserve, 1),
     ],
 )
 def test_a_newcomer_is_tried_beside_a_workspace_that_hangs(db, worker, hog, events):
@@ -87,12 +96,16 @@ def test_a_newcomer_is_tried_beside_a_workspace_that_hangs(db, worker, hog, even
     assert "new" in {attempt.workspace_id for attempt in hang(db, worker, 3, flying)}
 
 
-def test_a_burst_of_quiet_tenants_is_served_while_prompt_endpoints_hang(db, worker):
+@pytest.mark.parametrize("second_events", [0, 1, 20])
+def test_a_burst_of_quiet_tenants_is_served_while_prompt_endpoints_hang(db, worker, second_events):
     subscribe_many(db, 300, "wide")
     crowd(db, 100, 0)
     make_prompt(db)
     publish(db, "wide")
     hanging = worker.claim()
+    subscribe_many(db, 40, "second")
+    publish_many(db, second_events, "second")
+    hanging = hang(db, worker, flying=hanging)
     quiet = db.column("select workspace_id from hookspin.subscriptions where url ~ 'crowd'")
     for workspace in quiet:
         publish(db, workspace)

@@ -117,16 +117,18 @@ def test_a_long_timeout_waits_for_a_younger_run_and_holds_up_nobody(db, worker):
 
 
 @pytest.mark.parametrize(
-    ("is_sending", "other_lingers_ms", "gives_way"), [(False, 9000, True), (True, 9000, False), (False, 0, False)]
+    ("is_sending", "other_lingers_ms", "other_is_stopping", "gives_way"),
+    [(False, 9000, False, True), (True, 9000, False, False), (False, 0, False, False), (False, 9000, True, False)],
 )
 def test_an_empty_run_too_old_for_a_lane_gives_way_to_one_that_outlasts_it(
-    db, worker, is_sending, other_lingers_ms, gives_way
+    db, worker, is_sending, other_lingers_ms, other_is_stopping, gives_way
 ):
     subscribe(db, timeout_seconds=25)
     publish(db)
     db.execute("update hookspin.runs set claiming_until = hookspin.clock() + interval '5 s'")
     version = [worker.schema_version, worker.key_ids]
     db.execute("select hookspin.begin_run(%s, %s, 27000, 1000 + %s, 60000)", [*version, other_lingers_ms])
+    db.execute("update hookspin.runs set is_stopping = %s where id <> %s", [other_is_stopping, worker.run_id])
     exchange = "select is_stopping from hookspin.exchange(%s, %s, %s, '[]', 256, %s, 0, max_budget_ms => 24000)"
     assert db.one(exchange, [worker.run_id, *version, int(is_sending)]) == gives_way
 
