@@ -13,10 +13,11 @@ from driver.report import at_most
 from driver.traffic import Delay
 
 Behaviour = Delay | Literal["disabled"]
+SLOW_MS = 10_000
 
 # How they answer, how many workspaces there are, and what each has queued.
 NEIGHBOURS: dict[str, tuple[Behaviour, int, int]] = {
-    "30 workspaces that answer after 10 s": (10_000, 30, 500),
+    "30 workspaces that answer after 10 s": (SLOW_MS, 30, 500),
     "500 healthy workspaces with 120,000 queued": (0, 500, 240),
     "5,000 failing subscriptions": ("fail", 5000, 20),
     "300 workspaces that hang": ("hang", 300, 50),
@@ -77,7 +78,8 @@ def _latency_beside(lab: Lab, behaviour: Behaviour, workspaces: int, events_each
         settle(hookspin.db)
         hookspin.wake()
         time.sleep(1)
-        return hookspin.latency(steady, workspace, event_count(lab))
+        # Slow receivers take the most once several rounds of answers have let their shares grow.
+        return hookspin.latency(steady, workspace, event_count(lab) * (3 if behaviour == SLOW_MS else 1))
 
 
 def beside_crowds(lab: Lab) -> None:

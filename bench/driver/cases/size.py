@@ -2,12 +2,13 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from driver import seed
 from driver.cases import draining, lists
-from driver.deployment import deploy
+from driver.deployment import Deployment, deploy
 from driver.lab import Lab, settle
-from driver.measures import Drain
+from driver.measures import Drain, in_turn
 from driver.report import at_least, at_most
 from driver.traffic import PATIENCE, payload
 
@@ -17,10 +18,6 @@ MEMORY_CAP_MIB = 128
 
 def large_ledger(lab: Lab) -> None:
     """the drain and the lists with 2 million finished, 100,000 idle subscriptions and 400,000 retries"""
-    draining.compare_with_usual(lab, "Drain on a large ledger", 0.85, lambda: _measure_large_ledger(lab))
-
-
-def _measure_large_ledger(lab: Lab) -> Drain:
     group = lab.receiver.group()
     with deploy(lab) as hookspin:
         db = hookspin.db
@@ -34,11 +31,23 @@ def _measure_large_ledger(lab: Lab) -> Drain:
             short = threads.submit(seed.history, db, idle, 10)
             waiting = seed.retries(db, tenants, lab.size(400_000) // len(tenants))
             finished = long.result() + short.result()
-        count = seed.due(db, tenants, lab.deliveries // len(tenants))
-        drain = hookspin.settle_and_drain(group, tenants, count)
         print(f"  The ledger held {finished:,} finished deliveries and {waiting:,} retries not yet due")
+        usual, drain = in_turn(partial(draining.drain_usual_backlog, lab), partial(_drain_again, hookspin, tenants))
+        lab.report.add("Drain on a large ledger", drain.rate, "/s", at_least(0.85, "Drain", usual.rate), note=drain)
         lists.time_pages(hookspin, with_retries=tenants[0])
         lists.time_actions(hookspin, with_retries=tenants[0])
+
+
+def _drain_again(hookspin: Deployment, tenants: list[str]) -> Drain:
+    """A new group counts this drain's arrivals alone."""
+    lab, db = hookspin.lab, hookspin.db
+    group = lab.receiver.group()
+    db.execute(
+        "update hookspin.subscriptions set url = %s || workspace_id where workspace_id = any (%s)",
+        [group.url(""), tenants],
+    )
+    drain = hookspin.settle_and_drain(group, tenants, seed.due(db, tenants, lab.deliveries // len(tenants)))
+    hookspin.stop_waking()
     return drain
 
 
