@@ -129,7 +129,7 @@ declare
     turns hookspin.turn[];
     quiet_room integer;
     quiet hookspin.turn[] := array[]::hookspin.turn[];
-    speeds constant hookspin.speed[] := '{untried, slow, prompt}';
+    speeds constant hookspin.speed[] := '{untried, slow, prompt}'::hookspin.speed[];
     round record;
 begin
     woken := hookspin.take_wakeups(load.row_budget / 2, from_flood, run.next_xid, run.open_xids);
