@@ -189,7 +189,8 @@ def test_a_workspace_gets_no_more_turns_for_having_more_subscriptions(db, worker
     db.advance(2)
     db.execute("update hookspin.lanes set share = 64, answered_at = hookspin.clock(), speed = 'prompt'")
     served = Counter()
-    for _ in range(10):
+    # Each lane's first turn may be a quiet one, so the first few exchanges favour the workspace with many.
+    for _ in range(30):
         attempts = worker.exchange(slots=64)
         worker.report(attempts)
         served.update(attempt.workspace_id for attempt in attempts)
