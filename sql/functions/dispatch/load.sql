@@ -52,15 +52,15 @@ begin
     return least(hookspin.room_for(load, speed), greatest(hookspin.reserve(load) / 8, 1));
 end $$;
 
--- The workspaces that hold as many of this run's slots as the reserve has, or an eighth of that once only the reserve is left.
+-- The workspaces that hold as many slots as the reserve has, or an eighth of that once only the reserve is left, in this run or in all.
 -- They get none of what is kept for newcomers.
-create or replace function hookspin.busy_workspaces(load hookspin.load) returns text[]
+create or replace function hookspin.busy_workspaces(load hookspin.load, in_all_runs boolean) returns text[]
 language plpgsql stable as $$
 declare
     many constant integer := hookspin.reserve(load) / case when load.busy_slots < load.max_slots - hookspin.reserve(load) then 1 else 8 end;
 begin
     return array(
-        select workspace_id from hookspin.claims where run_id = load.run_id
+        select workspace_id from hookspin.claims where run_id = load.run_id or (in_all_runs and run_id <> hookspin.consumer())
         group by workspace_id having sum(hookspin.requests_in(is_batch, delivery_ids) * request_slots) >= greatest(many, hookspin.first_share())
     );
 end $$;

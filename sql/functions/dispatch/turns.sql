@@ -26,7 +26,7 @@ begin
         ) as lane,
         -- Only an answer earns more than one slot of the reserve.
         lateral (select is_doubtful or (is_nearly_full and array_position(answered_ids, subscription_id) is null) as is_on_trial) as trial
-        where (not (is_doubtful or is_nearly_full) or workspace_id <> all ((select hookspin.busy_workspaces(load))::text[])) and (
+        where (not (is_doubtful or is_nearly_full) or workspace_id <> all ((select hookspin.busy_workspaces(load, in_all_runs => false))::text[])) and (
             select true from hookspin.claims
             where subscription_id = lane.subscription_id and run_id is not null and (leased_at < lately or is_on_trial or speed <> 'prompt') limit 1
         ) is null and (
@@ -39,8 +39,8 @@ begin
 end $$;
 
 -- Locks the lanes whose turns come after a workspace's, until they would fill `room`. Each workspace
--- gets up to `turn_slots`; for first tries a few, or none if it is busy, and each lane one. Four events in a batch count as a slot here, since
--- they cost about what one request does. `after_workspace` comes back empty when the round has ended.
+-- gets up to `turn_slots`; for first tries a few, or none if it is busy, and one for each lane with nothing in flight. Four events in a batch
+-- count as a slot here, since they cost about what one request does. `after_workspace` comes back empty when the round has ended.
 create or replace function hookspin.next_turns(
     load hookspin.load, round hookspin.speed, room integer, turn_slots integer, are_first_tries boolean,
     inout after_workspace text, out turns hookspin.turn[]
@@ -53,7 +53,9 @@ declare
             select greatest(count(*), 1)::integer
             from (select from hookspin.ready_deliveries(workspace_id, subscription_id, cursor) limit share * coalesce(batch_events, 1)) as next
         ) end as deliveries
-        from hookspin.lanes where ready_at is not null and speed = round and workspace_id = after_workspace
+        from hookspin.lanes where ready_at is not null and speed = round and workspace_id = after_workspace and (
+            not are_first_tries or (select true from hookspin.claims where subscription_id = lanes.subscription_id and run_id is not null limit 1) is null
+        )
         order by ready_at for no key update skip locked;
     skipped text[];
     left_in_turn integer;
@@ -68,7 +70,7 @@ begin
         ), '');
         exit when after_workspace = '';
         if are_first_tries then
-            skipped := coalesce(skipped, hookspin.busy_workspaces(load));
+            skipped := coalesce(skipped, hookspin.busy_workspaces(load, in_all_runs => true));
             continue when after_workspace = any (skipped);
         end if;
         left_in_turn := least(turn_slots, room, case when are_first_tries then hookspin.first_share() end);

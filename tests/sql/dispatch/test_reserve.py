@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.worker import crowd, publish, publish_many, subscribe, subscribe_many
+from support.worker import Worker, crowd, publish, publish_many, subscribe, subscribe_many
 
 
 def hang(db, worker, exchanges=12, flying=()):
@@ -122,3 +122,35 @@ def test_new_tenants_are_tried_while_prompt_endpoints_of_many_workspaces_hang(db
         subscribe(db, workspace)
         publish(db, workspace)
     assert served_beside(db, worker, hanging) == sorted(new)
+
+
+@pytest.mark.parametrize(("workspaces", "each"), [(10, 1), (4, 8)])
+def test_a_backlog_goes_on_beside_workspaces_that_hang_in_another_run(db, worker, workspaces, each):
+    subscribe(db, "good")
+    subscribe_many(db, 300, "wide")
+    for number in range(workspaces):
+        subscribe_many(db, each, f"hanging{number}")
+    make_prompt(db)
+    publish(db, "wide")
+    hanging = worker.claim()
+    for number in range(workspaces):
+        publish_many(db, 20, f"hanging{number}")
+    db.execute("update hookspin.lanes set share = 64 where workspace_id like 'hanging%'")
+    other = Worker(db)
+    elsewhere = other.claim(1024)
+    for number in range(workspaces):
+        publish_many(db, 20, f"hanging{number}")
+    hanging = hang(db, worker, flying=hanging)
+    assert len({attempt.workspace_id for attempt in elsewhere} - {"wide"}) == workspaces
+    publish_many(db, 40, "good")
+    assert served_beside(db, worker, hanging).count("good") == 40
+
+
+def test_an_endpoint_that_does_not_answer_gets_one_try_from_the_reserve(db, worker):
+    subscribe_many(db, 300, "wide")
+    subscribe(db, "hanging")
+    make_prompt(db)
+    publish(db, "wide")
+    flying = worker.claim()
+    publish_many(db, 20, "hanging")
+    assert [attempt.workspace_id for attempt in hang(db, worker, flying=flying)].count("hanging") == 1
