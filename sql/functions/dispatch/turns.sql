@@ -53,9 +53,8 @@ declare
             select greatest(count(*), 1)::integer
             from (select from hookspin.ready_deliveries(workspace_id, subscription_id, cursor) limit share * coalesce(batch_events, 1)) as next
         ) end as deliveries
-        from hookspin.lanes where ready_at is not null and speed = round and workspace_id = after_workspace and (
-            not are_first_tries or (select true from hookspin.claims where subscription_id = lanes.subscription_id and run_id is not null limit 1) is null
-        )
+        from hookspin.lanes where ready_at is not null and speed = round and workspace_id = after_workspace
+            and (not are_first_tries or (select live_count = 0 from hookspin.in_flight(lanes.subscription_id)))
         order by ready_at for no key update skip locked;
     skipped text[];
     left_in_turn integer;

@@ -15,9 +15,9 @@ def hang(db, worker, exchanges=12, flying=()):
     return flying
 
 
-def served_beside(db, worker, hanging):
+def served_beside(db, worker, hanging, exchanges=40):
     served = []
-    for _ in range(60):
+    for _ in range(exchanges):
         attempts = worker.exchange(slots=256, flying=hanging)
         worker.report(attempts)
         served += [attempt.workspace_id for attempt in attempts]
@@ -96,8 +96,9 @@ def test_a_newcomer_is_tried_beside_a_workspace_that_hangs(db, worker, hog, even
     assert "new" in {attempt.workspace_id for attempt in hang(db, worker, 3, flying)}
 
 
-@pytest.mark.parametrize("second_events", [0, 1, 20])
-def test_a_burst_of_quiet_tenants_is_served_while_prompt_endpoints_hang(db, worker, second_events):
+# With one event for each lane, the second workspace takes quiet turns too, and leaves two slots instead of four.
+@pytest.mark.parametrize(("second_events", "exchanges"), [(0, 40), (1, 60), (20, 40)])
+def test_a_burst_of_quiet_tenants_is_served_while_prompt_endpoints_hang(db, worker, second_events, exchanges):
     subscribe_many(db, 300, "wide")
     crowd(db, 100, 0)
     make_prompt(db)
@@ -109,7 +110,7 @@ def test_a_burst_of_quiet_tenants_is_served_while_prompt_endpoints_hang(db, work
     quiet = db.column("select workspace_id from hookspin.subscriptions where url ~ 'crowd'")
     for workspace in quiet:
         publish(db, workspace)
-    assert served_beside(db, worker, hanging) == sorted(quiet)
+    assert served_beside(db, worker, hanging, exchanges) == sorted(quiet)
 
 
 def test_new_tenants_are_tried_while_prompt_endpoints_of_many_workspaces_hang(db, worker):
